@@ -1,0 +1,32 @@
+"""One display for every result: a title, a table and some notes, as text or HTML."""
+
+import html
+from abc import ABC, abstractmethod
+
+import pandas as pd
+
+
+def _figure(value: float) -> str:
+    return f"{value:.0f}" if 1e3 <= abs(value) < 1e7 else f"{value:.4g}"
+
+
+class Displayed(ABC):
+    @abstractmethod
+    def _display(self) -> tuple[str, pd.DataFrame | None, list[str]]:
+        """The title, the table and the notes."""
+
+    def __str__(self) -> str:
+        title, table, notes = self._display()
+        body = [] if table is None else [table.to_string(float_format=_figure, na_rep="-")]
+        return "\n".join([title, *body, *notes])
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        title, table, notes = self._display()
+        body = "" if table is None else table.to_html(float_format=_figure, na_rep="-", border=0)
+        lines = "<br>".join(map(html.escape, notes))
+        page = f"<p><b>{html.escape(title)}</b></p>{body}<p>{lines}</p>"
+        # The classes stop Jupyter from typesetting a user's "$" as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{page}</div>'

@@ -1,0 +1,307 @@
+"""One parameter's exact posterior, with the methods of a frozen SciPy distribution."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from tszoo.analytic.arguments import Array, tails, warn
+from tszoo.analytic.batches import in_batches
+
+_MERGE_ABOVE = 600
+NORMAL_DF = 1e15  # a Student t with this many degrees of freedom is treated as normal
+
+
+class Marginal(ABC):
+    discrete = False
+
+    @abstractmethod
+    def _moments(self) -> tuple[float, float]: ...
+    @abstractmethod
+    def _pdf(self, x: Array) -> Array: ...
+    @abstractmethod
+    def _cdf(self, x: Array) -> Array: ...
+    @abstractmethod
+    def _ppf(self, q: Array) -> Array: ...
+
+    @cached_property
+    def moments(self) -> tuple[float, float]:
+        """Mean and variance: inf where one diverges, NaN where it is undefined."""
+        return self._moments()
+
+    def mean(self) -> float:
+        if np.isnan(self.moments[0]):
+            warn("this posterior's tails are too heavy for it to have a mean; use its median")
+        return self.moments[0]
+
+    def var(self) -> float:
+        return self.moments[1]
+
+    def std(self) -> float:
+        return self.var() ** 0.5
+
+    def pdf(self, x: Any) -> Any:
+        return self._pdf(np.ravel(x).astype(float)).reshape(np.shape(x))[()]
+
+    def logpdf(self, x: Any) -> Any:
+        with np.errstate(divide="ignore"):
+            return np.log(self.pdf(x))
+
+    def cdf(self, x: Any) -> Any:
+        return np.clip(self._cdf(np.ravel(x).astype(float)), 0, 1).reshape(np.shape(x))[()]
+
+    def sf(self, x: Any) -> Any:
+        return 1 - self.cdf(x)
+
+    def ppf(self, q: Any) -> Any:
+        flat = np.ravel(q).astype(float)
+        if not ((flat >= 0) & (flat <= 1)).all():
+            raise ValueError(f"probabilities must lie from 0 to 1, got {q}")
+        return self._ppf(flat).reshape(np.shape(q))[()]
+
+    def median(self) -> float:
+        return float(self.ppf(0.5))
+
+    def interval(self, prob: float = 0.95) -> tuple[float, float]:
+        lower, upper = self.ppf(tails(prob))
+        return float(lower), float(upper)
+
+    def mode(self) -> float:
+        """The highest point of the density, by zooming in from its quantiles."""
+        grid = self.ppf(np.linspace(0.001, 0.999, 41))
+        for _ in range(9):
+            best = int(self.pdf(grid).argmax())
+            top = grid[best]
+            grid = np.linspace(grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)], 17)
+        return float(top)
+
+    def __repr__(self) -> str:
+        return f"Marginal(mean={self.moments[0]:.6g}, sd={self.std():.6g})"
+
+
+def _mixed_moments(weights: Array, means: Array, variances: Array) -> tuple[float, float]:
+    mean = float(weights @ means)
+    if not np.isfinite(mean):
+        return mean, np.inf
+    return mean, float(weights @ (variances + (means - mean) ** 2))
+
+
+def _groups(*keys: Array) -> Array:
+    """A number for each component, shared by those whose keys all round alike."""
+    rounded = np.rint(keys)
+    order = np.lexsort(rounded)
+    groups = np.empty(len(order), dtype=int)
+    groups[order] = np.r_[0, np.diff(rounded[:, order]).any(axis=0).cumsum()]
+    return groups
+
+
+class _Mixture(Marginal):
+    """A weighted sum of components of one kind; a single component is the closed form."""
+
+    weights: Array
+
+    @abstractmethod
+    def _each_pdf(self, x: Array) -> Array: ...
+    @abstractmethod
+    def _each_cdf(self, x: Array) -> Array: ...
+    @abstractmethod
+    def _each_ppf(self, q: Array) -> Array: ...
+
+    def _mix(self, each: Any, x: Array) -> Array:
+        size = 500_000 // len(self.weights)
+        return in_batches(lambda part: each(part[:, None]) @ self.weights, x, size)
+
+    def _pdf(self, x: Array) -> Array:
+        return self._mix(self._each_pdf, x)
+
+    def _cdf(self, x: Array) -> Array:
+        return self._mix(self._each_cdf, x)
+
+    def _ppf(self, q: Array) -> Array:
+        if len(self.weights) == 1:
+            return self._each_ppf(q)
+        return in_batches(self._invert, q, 500_000 // len(self.weights))
+
+    def _invert(self, q: Array) -> Array:
+        """Newton's method, kept between the smallest and largest of the components' quantiles."""
+        each = self._each_ppf(q[:, None])
+        lower, upper, x = each.min(axis=1), each.max(axis=1), each[:, self.weights.argmax()].copy()
+        todo = np.flatnonzero((q > 0) & (q < 1))
+        for _ in range(300):
+            if not todo.size:
+                break
+            at = x[todo]
+            excess = self._cdf(at) - q[todo]
+            low = lower[todo] = np.where(excess < 0, at, lower[todo])
+            high = upper[todo] = np.where(excess < 0, upper[todo], at)
+            with np.errstate(all="ignore"):
+                newton = at - excess / self._pdf(at)
+            moved = np.where((newton > low) & (newton < high), newton, (low + high) / 2)
+            close = np.abs(excess) < 1e-15 + 1e-11 * np.minimum(q[todo], 1 - q[todo])
+            x[todo] = np.where(close, at, moved)
+            todo = todo[~close & (moved != at)]
+        return x
+
+
+class StudentT(_Mixture):
+    """A mixture of Student t distributions."""
+
+    def __init__(self, weights: Array, df: Array, loc: Array, scale: Array) -> None:
+        self.weights, self.df, self.loc, self.scale = weights, df, loc, scale
+        if len(weights) > _MERGE_ABOVE:
+            self.moments = self._moments()
+            # Components this alike are one, to about five digits, once two moments are matched.
+            size = np.exp(np.rint(np.log(scale) * 40) / 40)
+            groups = _groups(np.log(size) * 40, (loc - loc[0]) / size * 8, 200 / df)
+            self.weights = np.bincount(groups, weights)
+            share = weights / self.weights[groups]
+            self.df = 1 / np.bincount(groups, share / df)
+            self.loc = loc[0] + np.bincount(groups, share * (loc - loc[0]))
+            squares = scale**2 + (loc - self.loc[groups]) ** 2
+            self.scale = np.sqrt(np.bincount(groups, share * squares))
+        self._normal = self.df.min() > NORMAL_DF / 2
+
+    def _moments(self) -> tuple[float, float]:
+        if (fewest := self.df.min()) <= 2:
+            return (float(self.weights @ self.loc) if fewest > 1 else np.nan), np.inf
+        return _mixed_moments(self.weights, self.loc, self.scale**2 * self.df / (self.df - 2))
+
+    def _each_pdf(self, x: Array) -> Array:
+        z = (x - self.loc) / self.scale
+        if self._normal:
+            return np.exp(-(z**2) / 2) / (np.sqrt(2 * np.pi) * self.scale)
+        kernel = -(self.df + 1) / 2 * np.log1p(z**2 / self.df) - special.betaln(self.df / 2, 0.5)
+        return np.exp(kernel) / (np.sqrt(self.df) * self.scale)
+
+    def _each_cdf(self, x: Array) -> Array:
+        z = (x - self.loc) / self.scale
+        return special.ndtr(z) if self._normal else special.stdtr(self.df, z)
+
+    def _each_ppf(self, q: Array) -> Array:
+        z = special.ndtri(q) if self._normal else special.stdtrit(self.df, q)
+        return self.loc + self.scale * np.copysign(z, q - 0.5)
+
+    def mode(self) -> float:
+        return float(self.loc[0]) if len(self.weights) == 1 else super().mode()
+
+
+class InverseGammas(_Mixture):
+    """A mixture of inverse-gamma distributions."""
+
+    def __init__(self, weights: Array, shape: Array, scale: Array) -> None:
+        self.weights, self.shape, self.scale = weights, shape, scale
+        if len(weights) > _MERGE_ABOVE:
+            self.moments = self._moments()
+            size = np.exp(np.rint(np.log(shape) * 100) / 100)
+            groups = _groups(np.log(size) * 100, np.log(scale / shape) * np.sqrt(size) * 50)
+            self.weights = np.bincount(groups, weights)
+            share = weights / self.weights[groups]
+            self.shape, self.scale = (np.bincount(groups, share * a) for a in (shape, scale))
+
+    def _moments(self) -> tuple[float, float]:
+        if (fewest := self.shape.min()) <= 1:
+            return np.inf, np.inf
+        means = self.scale / (self.shape - 1)
+        if fewest <= 2:
+            return float(self.weights @ means), np.inf
+        unit = float(means[0])  # a variance of a variance can overflow
+        mean, var = _mixed_moments(self.weights, means / unit, (means / unit) ** 2 / (self.shape - 2))
+        return mean * unit, var * unit * unit
+
+    def _ratio(self, x: Array) -> Array:
+        return self.scale / np.clip(x, self.scale * 1e-150, None)
+
+    def _each_pdf(self, x: Array) -> Array:
+        ratio = self._ratio(x)
+        kernel = special.xlogy(self.shape + 1, ratio) - ratio - special.gammaln(self.shape)
+        return np.exp(kernel) / self.scale
+
+    def _each_cdf(self, x: Array) -> Array:
+        return special.gammaincc(self.shape, self._ratio(x))
+
+    def _each_ppf(self, q: Array) -> Array:
+        with np.errstate(divide="ignore"):
+            return self.scale / special.gammainccinv(self.shape, q)
+
+    def mode(self) -> float:
+        single = len(self.weights) == 1
+        return float(self.scale[0] / (self.shape[0] + 1)) if single else super().mode()
+
+
+class Steps(Marginal):
+    """A mixture of uniform distributions, whose intervals may overlap.
+
+    It is exact for a threshold. With `smooth`, the intervals are quadrature cells of a
+    continuous density.
+    """
+
+    def __init__(self, weights: Array, lower: Array, upper: Array, smooth: bool = False) -> None:
+        upper = np.maximum(upper, np.nextafter(lower, np.inf))
+        self.weights, self.lower, self.upper = weights / weights.sum(), lower, upper
+        self.smooth = smooth
+
+    @cached_property
+    def _table(self) -> tuple[Array, Array, Array]:
+        """Edges, the density between them, and the cdf at them."""
+        edges = np.concatenate([self.lower, self.upper])
+        edges, at = np.unique(edges, return_inverse=True)
+        height = (self.weights / (self.upper - self.lower)).astype(np.longdouble)
+        changes = np.zeros(len(edges), dtype=np.longdouble)
+        np.add.at(changes, at, np.concatenate([height, -height]))
+        covered = np.bincount(at, np.repeat([1, -1], len(height))).cumsum()[:-1] > 0
+        density = np.maximum(changes.cumsum()[:-1], 0).astype(float) * covered
+        cumulative = np.r_[0, (density * np.diff(edges)).cumsum()]
+        return edges, density / cumulative[-1], cumulative / cumulative[-1]
+
+    def _moments(self) -> tuple[float, float]:
+        within = (self.upper - self.lower) ** 2 / 12 * (not self.smooth)
+        return _mixed_moments(self.weights, (self.lower + self.upper) / 2, within)
+
+    def _pdf(self, x: Array) -> Array:
+        edges, density, _ = self._table
+        if not self.smooth:
+            return np.r_[0, density, 0][np.searchsorted(edges, x, side="right")]
+        inside = (x >= edges[0]) & (x <= edges[-1])
+        return np.interp(x, (edges[1:] + edges[:-1]) / 2, density) * inside
+
+    def _cdf(self, x: Array) -> Array:
+        return np.interp(x, self._table[0], self._table[2])
+
+    def _ppf(self, q: Array) -> Array:
+        return np.interp(q, self._table[2], self._table[0])
+
+    def mode(self) -> float:
+        edges, density, _ = self._table
+        wide = np.diff(edges) > 4 * np.spacing(np.abs(edges[1:]))  # not an overlap by rounding
+        best = int((density * wide).argmax())
+        return float(edges[best : best + 2].mean())
+
+
+class Discrete(Marginal):
+    """A distribution on a few values, such as the delay's. `pdf` gives probabilities."""
+
+    discrete = True
+
+    def __init__(self, values: Array, probabilities: Array) -> None:
+        self.values, self.probabilities = values, probabilities / probabilities.sum()
+
+    def _moments(self) -> tuple[float, float]:
+        return _mixed_moments(self.probabilities, self.values, np.zeros(1))
+
+    def _pdf(self, x: Array) -> Array:
+        return (x[:, None] == self.values) @ self.probabilities
+
+    def pmf(self, x: Any) -> Any:
+        return self.pdf(x)
+
+    def _cdf(self, x: Array) -> Array:
+        return (x[:, None] >= self.values) @ self.probabilities
+
+    def _ppf(self, q: Array) -> Array:
+        at = np.searchsorted(self.probabilities.cumsum(), q - 1e-14)
+        return self.values[np.minimum(at, len(self.values) - 1)].astype(float)
+
+    def mode(self) -> float:
+        return float(self.values[self.probabilities.argmax()])

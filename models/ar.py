@@ -1,0 +1,142 @@
+"""The autoregression."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from tszoo.analytic import arma
+from tszoo.analytic.ar import ARProblem, Autoregression, log_likelihood
+from tszoo.analytic.arguments import MAX_ARMA_ORDER, Array, Seed, number, one_of, vector
+from tszoo.analytic.lags import as_order, lags_of, spread_lags
+from tszoo.analytic.posterior import Block
+from tszoo.analytic.priors import Prior, Reference, require_prior
+from tszoo.analytic.problem import refuse_x
+from tszoo.analytic.regressors import Regressors
+from tszoo.analytic.series import Series, as_series
+from tszoo.analytic.stationary_ar import StationaryAR
+from tszoo.analytic.theory import is_stationary
+from tszoo.models.base import Model, refuse_intercept, simulated, start_simulation
+
+if TYPE_CHECKING:
+    from tszoo.models.reduced import Reduced
+
+
+@dataclass(frozen=True, repr=False)
+class AR(Model):
+    """y[t] = intercept + φ[1]·y[t−1] + ... + φ[p]·y[t−p] + e[t], with e[t] ~ N(0, v).
+
+    `order` is p, or the lags to keep, such as [1, 12]. The default prior is the reference one.
+    The conditional likelihood takes the first p values as given, and leaves out rows next to a
+    gap. The exact one starts from the stationary law and integrates gaps out, so it implies
+    `stationary`, which restricts the prior to stationary coefficients.
+    """
+
+    order: Any
+    _: KW_ONLY
+    intercept: bool = True
+    prior: Prior | None = None
+    likelihood: Literal["conditional", "exact"] = "conditional"
+    stationary: bool = False
+
+    def __post_init__(self) -> None:
+        one_of("intercept", self.intercept, [True, False])
+        one_of("likelihood", self.likelihood, ["conditional", "exact"])
+        one_of("stationary", self.stationary, [True, False])
+        require_prior(self.prior)
+        stationary = bool(self.stationary) or self.likelihood == "exact"
+        self._set(order=as_order(self.order), intercept=bool(self.intercept), stationary=stationary)
+        if stationary and not (isinstance(self.order, int) and self.order <= MAX_ARMA_ORDER):
+            raise ValueError(
+                "stationary=True and likelihood='exact' need every lag up to an order of at most "
+                f"{MAX_ARMA_ORDER}, got order={self.order}"
+            )
+
+    @property
+    def lags(self) -> tuple[int, ...]:
+        return lags_of(self.order)
+
+    def _declare(self, problem: Any) -> None:
+        import pymc as pm
+
+        from tszoo.models.priors import declare_arma, declare_priors
+        from tszoo.models.stationary import observe
+
+        pacf, constrained = declare_arma(problem.layout) if self._constrained else (None, {})
+        beta, v = declare_priors(problem.layout, [self._block(problem)], **constrained)
+        if self._constrained and self.likelihood == "exact":
+            mean = beta[: problem.k] / (1 - constrained["phi"].sum())
+            observe(problem, pacf, np.ones((len(problem.series), problem.k)), mean, v)
+        else:
+            y = problem.series.values[problem.rows]
+            pm.Normal("y", pm.math.dot(problem.design, beta), v**0.5, observed=y, dims="time")
+
+    @property
+    def _constrained(self) -> bool:
+        return self.stationary and bool(self.lags)
+
+    @staticmethod
+    def _block(problem: Autoregression) -> Block:
+        return Block(problem.labels, "v", problem.prior)
+
+    def _bind(self, series: Series, x: Regressors | None) -> Autoregression:
+        refuse_x(x, "AR")
+        prior = self.prior or Reference()
+        if self._constrained:
+            return StationaryAR(series, self.order, self.intercept, prior, self.likelihood == "exact")
+        return ARProblem(series, self.lags, self.intercept, prior)
+
+    def reduce(self, problem: Any) -> "Reduced":
+        if self._constrained:
+            from tszoo.models.stationary import reduce_stationary
+
+            return reduce_stationary(problem, self._block(problem))
+        from tszoo.models.reduced import reduce_regression
+
+        return reduce_regression(problem.layout, problem.blocks, [problem.exact.regression])
+
+    def _parameters(self, intercept: float, phi: Any) -> tuple[float, Array]:
+        refuse_intercept(self, intercept)
+        if np.size(phi) != len(self.lags):
+            raise ValueError(f"phi must have a value for each of the lags {self.lags}, got {phi!r}")
+        return number("intercept", intercept), vector("phi", phi, len(self.lags))
+
+    def loglik(self, y: Any, *, phi: Any = (), v: float = 1.0, intercept: float = 0.0) -> float:
+        """The log-likelihood at given parameters, with its constants."""
+        intercept, phi = self._parameters(intercept, phi)
+        exact = self.likelihood == "exact"
+        return log_likelihood(as_series(y), self.lags, intercept, phi, number("v", v, 0), exact)
+
+    def simulate(
+        self,
+        n: int,
+        *,
+        seed: Seed,
+        phi: Any = (),
+        v: float = 1.0,
+        intercept: float = 0.0,
+        initial: Any = None,
+    ) -> pd.Series:
+        """n values from the stationary law if there is one, and otherwise after zeros.
+
+        `initial` gives the values before the first instead, oldest first. With phi=1 this is a
+        random walk, whose drift is the intercept.
+        """
+        n, rng, v = start_simulation(n, seed, v)
+        intercept, phi = self._parameters(intercept, phi)
+        phi = spread_lags(phi, self.lags)[None]
+        if not (stationary := is_stationary(phi[0])) and self.stationary:
+            raise ValueError(f"{self!r} needs stationary coefficients, got phi={phi[0].tolist()}")
+        if stationary and initial is None:
+            errors = arma.simulate(phi, np.zeros((1, 0)), np.array([v]), n, rng)[0]
+            return simulated(intercept / (1 - phi.sum()) + errors)
+        last = vector("initial", 0 if initial is None else initial, phi.size)
+        with np.errstate(over="ignore", invalid="ignore"):
+            return simulated(arma.autoregress(phi, last, rng.normal(intercept, v**0.5, (1, n)))[0])
+
+    @property
+    def equation(self) -> str:
+        terms = ["intercept"] * self.intercept + [f"phi[{j}]·y[t-{j}]" for j in self.lags]
+        shown = terms if len(terms) < 6 else [*terms[:3], "...", terms[-1]]
+        return f"y[t] = {' + '.join([*shown, 'e[t]'])},  e[t] ~ N(0, v)"

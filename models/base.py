@@ -1,0 +1,114 @@
+"""What every family has in common."""
+
+import html
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from tszoo.analytic.arguments import MAX_LENGTH, Array, Seed, generator, number, whole
+from tszoo.analytic.estimates import Estimate
+from tszoo.analytic.posterior import Posterior
+from tszoo.analytic.problem import Problem
+from tszoo.analytic.regressors import Regressors, as_regressors
+from tszoo.analytic.series import Series, as_series, varying
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+    from tszoo.models.reduced import Reduced
+
+
+@dataclass(frozen=True, repr=False)
+class Model(ABC):
+    """A small frozen value that holds no data."""
+
+    @abstractmethod
+    def _bind(self, series: Series, x: Regressors | None) -> Problem:
+        """The family's mathematics, for these data."""
+
+    @abstractmethod
+    def _declare(self, problem: Any) -> None:
+        """The book's statement of the model, inside the current `pm.Model`."""
+
+    @abstractmethod
+    def reduce(self, problem: Any) -> "Reduced":
+        """The same posterior in the form that `tz.fit` samples."""
+
+    @property
+    @abstractmethod
+    def equation(self) -> str: ...
+
+    def bind(self, y: Any, x: Any = None) -> Problem:
+        """Check the data and join them to the model."""
+        series = varying(as_series(y))
+        return self._bind(series, None if x is None else as_regressors(x, series))
+
+    def build(self, y: Any, x: Any = None) -> "pm.Model":
+        """A plain PyMC model, with named priors and one observed term a time step."""
+        problem = self.bind(y, x)
+        import pymc as pm
+
+        with pm.Model(coords=problem.layout.coords) as model:
+            # PyMC would turn a pandas index into a tuple of objects, which no file can hold.
+            model.add_coord("time", length=len(problem.rows))
+            model.coords["time"] = problem.series.index[problem.rows]
+            self._declare(problem)
+        return model
+
+    def exact(self, y: Any, x: Any = None) -> Posterior:
+        """The analytic posterior. Raises `NoExactPosterior` where there is none."""
+        problem = self.bind(y, x)
+        posterior = problem.exact
+        problem.review()
+        return posterior
+
+    def mle(self, y: Any, x: Any = None) -> Estimate:
+        """Maximum likelihood: `.params`, `.se`, `.loglik`, `.aic` and `.bic`."""
+        return self.bind(y, x).mle()
+
+    def map(self, y: Any, x: Any = None) -> pd.DataFrame:
+        """MAP estimates: the `joint` mode of all parameters, and each one's `marginal` mode."""
+        return self.exact(y, x).modes()
+
+    def portable(self, problem: Any) -> Self:
+        """The model in a form that a file can hold."""
+        return self
+
+    def _set(self, **values: Any) -> None:
+        for name, value in values.items():
+            object.__setattr__(self, name, value)
+
+    def __repr__(self) -> str:
+        shown = []
+        for field in fields(self):
+            value = getattr(self, field.name)
+            text = getattr(value, "__name__", None) or repr(value)
+            if field.name == "order":
+                shown.append(text)
+            elif value != field.default:
+                shown.append(f"{field.name}={text}")
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    def _repr_html_(self) -> str:
+        return f"<p><b>{html.escape(repr(self))}</b><br><code>{html.escape(self.equation)}</code></p>"
+
+
+def start_simulation(n: int, seed: Seed, v: Any) -> tuple[int, np.random.Generator, float]:
+    return whole("n", n, 1, MAX_LENGTH), generator(seed), number("v", v, 0)
+
+
+def refuse_intercept(model: Any, intercept: Any) -> None:
+    if not model.intercept and np.any(intercept):
+        raise ValueError(f"{model!r} has no intercept, but intercept={intercept!r} was given")
+
+
+def simulated(values: Array, index: pd.Index | None = None) -> pd.Series:
+    if not np.isfinite(values).all():
+        raise ValueError(
+            f"the process is explosive, and overflows at step {np.isfinite(values).argmin() + 1}; "
+            "simulate fewer steps"
+        )
+    return pd.Series(values, index, name="y")

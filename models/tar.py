@@ -1,0 +1,207 @@
+"""The threshold autoregression."""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from tszoo.analytic.arguments import (
+    MAX_COEFFICIENTS,
+    MAX_LAG,
+    MAX_LENGTH,
+    Seed,
+    finite,
+    generator,
+    one_of,
+    vector,
+    whole,
+)
+from tszoo.analytic.lags import as_order, distinct, is_many, lags_of
+from tszoo.analytic.priors import Uniform, require_prior
+from tszoo.analytic.regimes import Partition, RecordedPartition, Regimes
+from tszoo.analytic.regressors import Regressors, read_regressors
+from tszoo.analytic.series import Series
+from tszoo.analytic.tar import TARProblem
+from tszoo.analytic.tar_posterior import Evidence, threshold_evidence
+from tszoo.models.base import Model, refuse_intercept, simulated
+
+if TYPE_CHECKING:
+    from tszoo.models.reduced import Reduced
+
+MAX_REGIMES = 50
+BURN_IN = 500
+
+
+@dataclass(frozen=True, repr=False)
+class TAR(Model):
+    """y[t] = intercept[j] + Σ φ[j, i]·y[t−i] + e[t], with e[t] ~ N(0, v[j]), in regime j.
+
+    The regime is `low` where y[t − delay] ≤ threshold, and `high` above it. Given `x`, that
+    outside variable takes the place of y in the rule, as x[t − delay].
+
+    order: p for every regime, or an entry for each from low to high. An entry is an order or
+        the lags to keep: (2, 1), or ([1, 12], [1]).
+    delay: a number, or the candidates, which are equally likely beforehand.
+    threshold: fixed (a number, or several), a `tz.priors.Uniform` range, or None for a range
+        that leaves each regime enough rows. At most two can be unknown.
+    partition: in place of a threshold, a function from the last p values, newest first, to a
+        regime number from 0.
+    prior: one for every regime, or one each. None is the book's, weak and scaled to the data.
+    """
+
+    order: Any
+    _: KW_ONLY
+    delay: Any = 1
+    threshold: Any = None
+    regimes: int = 2
+    variance: Literal["separate", "shared"] = "separate"
+    intercept: bool = True
+    prior: Any = None
+    partition: Partition | None = None
+
+    def _declare(self, problem: TARProblem) -> None:
+        import pymc as pm
+
+        from tszoo.models.priors import declare_priors, in_layout_order
+        from tszoo.models.threshold import declare_regime
+
+        beta, v = declare_priors(problem.layout, problem.blocks)
+        labels, means = in_layout_order(problem.layout, problem.blocks)[0], []
+        for own, columns in zip(problem.labels, problem.columns):
+            coefficients = beta[[labels.index(label) for label in own]]
+            means.append(pm.math.dot(problem.design[:, columns], coefficients))
+        mu, sigma = pm.math.stack(means), v**0.5 * np.ones(self.regimes)
+
+        regime, t = declare_regime(problem, mu, sigma), np.arange(len(problem.y))
+        pm.Normal("y", mu[regime, t], sigma[regime], observed=problem.y, dims="time")
+
+    def __post_init__(self) -> None:
+        one_of("intercept", self.intercept, [True, False])
+        one_of("variance", self.variance, ["separate", "shared"])
+        order = tuple(map(as_order, self.order)) if is_many(self.order) else as_order(self.order)
+        delay = distinct("delay", self.delay, 0) if is_many(self.delay) else whole("delay", self.delay, 0, MAX_LAG)
+        regimes = whole("regimes", self.regimes, 2, MAX_REGIMES)
+        if not isinstance(self.threshold, Uniform | None):
+            cuts = np.atleast_1d(finite("threshold", self.threshold))
+            if cuts.ndim > 1 or not 0 < len(cuts) < MAX_REGIMES or (np.diff(cuts) <= 0).any():
+                raise ValueError(f"threshold must be a number or increasing numbers, got {self.threshold!r}")
+            if regimes not in (2, len(cuts) + 1):
+                raise ValueError(f"{regimes} regimes need {regimes - 1} thresholds, got {len(cuts)}")
+            regimes = len(cuts) + 1
+            self._set(threshold=cuts.item() if regimes == 2 else tuple(cuts.tolist()))
+        elif regimes > 3 and self.partition is None:
+            raise ValueError(f"at most two thresholds can be unknown; fix them for regimes={regimes}")
+        if is_many(self.order) and len(order) != regimes:  # type: ignore[arg-type]
+            raise ValueError(
+                f"order has an entry for each regime, but there are {regimes} regimes and order "
+                f"is {order}. For the same subset of lags in each, repeat it: [lags] * {regimes}"
+            )
+        self._set(order=order, delay=delay, regimes=regimes, intercept=bool(self.intercept))
+        sizes = [len(lags) + self.intercept for lags in self._regimes.lags]
+        whole("the number of coefficients in each regime", min(sizes), 1, MAX_COEFFICIENTS)
+        whole("the number of coefficients", sum(sizes), 1, MAX_COEFFICIENTS)
+        self._check_partition()
+        self._check_prior()
+
+    def _check_partition(self) -> None:
+        if self.partition is not None and not callable(self.partition):
+            raise ValueError(f"partition must be a function, got {self.partition!r}")
+        if self.partition is not None and (self.threshold is not None or self.delay != 1):
+            raise ValueError("a partition takes the place of threshold and delay; give neither")
+
+    def _check_prior(self) -> None:
+        if not is_many(self.prior):
+            return require_prior(self.prior)
+        self._set(prior=tuple(self.prior))
+        for prior in self.prior:
+            require_prior(prior)
+        kinds = {(type(prior), type(prior and prior.noise)) for prior in self.prior}
+        if len(self.prior) != self.regimes or len(kinds) > 1 or None in self.prior:
+            raise ValueError(f"give one prior, or {self.regimes} of one kind, got {self.prior}")
+        if self.variance == "shared" and len({prior.noise for prior in self.prior}) > 1:
+            raise ValueError("with variance='shared' the regimes' priors must agree on the noise")
+
+    @property
+    def _regimes(self) -> Regimes:
+        orders = self.order if isinstance(self.order, tuple) else [self.order] * self.regimes
+        return Regimes(
+            tuple(map(lags_of, orders)),
+            self.delay if isinstance(self.delay, tuple) else (self.delay,),
+            (self.threshold,) if isinstance(self.threshold, float) else self.threshold,
+            self.partition,
+            self.intercept,
+            self.variance == "shared",
+        )
+
+    def _bind(self, series: Series, x: Regressors | None) -> TARProblem:
+        priors = self.prior if isinstance(self.prior, tuple | None) else [self.prior] * self.regimes
+        return TARProblem(series, x, self._regimes, priors)
+
+    def reduce(self, problem: TARProblem) -> "Reduced":
+        from tszoo.models.threshold import reduce_threshold
+
+        return reduce_threshold(problem)
+
+    def evidence(self, y: Any, x: Any = None) -> Evidence:
+        """The Bayes factor against a linear AR on the same rows, under a unit-information prior."""
+        problem: Any = self.bind(y, x)
+        return threshold_evidence(problem)
+
+    def portable(self, problem: TARProblem) -> Self:
+        if self.partition is None:
+            return self
+        windows = tuple(map(tuple, problem.windows.tolist()))
+        recorded = RecordedPartition(windows, tuple(problem.drivers[0].astype(int).tolist()))
+        return replace(self, partition=recorded)
+
+    def simulate(
+        self,
+        n: int,
+        *,
+        seed: Seed,
+        phi: Any = None,
+        v: Any = 1.0,
+        intercept: Any = 0.0,
+        threshold: Any = None,
+        delay: int | None = None,
+        x: Any = None,
+        initial: Any = None,
+    ) -> pd.Series:
+        """n values. `phi`, `v` and `intercept` have an entry for each regime, from low to high.
+
+        Give `threshold` and `delay` if the model leaves them unknown. The series follows the
+        values `initial`, oldest first, or else a discarded run of 500 steps from zero.
+        """
+        n, rng, shape = whole("n", n, 1, MAX_LENGTH), generator(seed), self._regimes
+        refuse_intercept(self, intercept)
+        phi = [()] * self.regimes if phi is None else phi
+        if not is_many(phi) or [np.size(own) for own in phi] != list(map(len, shape.lags)):
+            raise ValueError(f"phi must have an entry for each regime, for the lags {shape.lags}; got {phi!r}")
+        phi = [vector("phi", own, np.size(own)) for own in phi]
+        if (v := vector("v", v, self.regimes)).min() <= 0 or (shape.shared and np.ptp(v)):
+            raise ValueError(f"v must be positive, and one number if it is shared; got {v.tolist()}")
+        known = replace(
+            self,
+            threshold=self.threshold if threshold is None else threshold,
+            delay=self.delay if delay is None else delay,
+        )._regimes
+        if not isinstance(known.cuts, tuple) or len(known.cuts) + 1 != self.regimes or len(known.delays) > 1:
+            raise ValueError(f"to simulate, give {self.regimes - 1} threshold(s) and one delay")
+        known.check_outside(table := None if x is None else read_regressors(x)[0])
+        burn, outside = BURN_IN * (initial is None), None
+        if table is not None:
+            if len(table.values) != n or np.isnan(table.values).any():
+                raise ValueError(f"x must have n = {n} values, with none missing")
+            outside = np.r_[np.resize(table.values[:, 0], burn), table.values[:, 0]]
+        reach = max(known.needed(outside=x is not None), default=0)
+        start = vector("initial", 0 if initial is None else initial, reach).tolist()
+        inputs = vector("intercept", intercept, self.regimes), np.sqrt(v), rng.standard_normal(burn + n)
+        values = known.simulate(start, phi, *inputs, outside)[burn:]
+        return simulated(values, x.index if isinstance(x, pd.Series | pd.DataFrame) else None)
+
+    @property
+    def equation(self) -> str:
+        rule = "partition(last values)" if self.partition else "low if y[t-delay] <= threshold"
+        constant, v = "intercept[j] + " * self.intercept, "v" if self.variance == "shared" else "v[j]"
+        return f"y[t] = {constant}Σ phi[j, i]·y[t-i] + e[t],  e[t] ~ N(0, {v}),  j = {rule}"

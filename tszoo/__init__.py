@@ -1,0 +1,60 @@
+"""Bayesian time series models in PyMC, each checked against its exact posterior."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tszoo import analytic, datasets, priors
+from tszoo.analytic import select_order
+from tszoo.analytic.arguments import ModelWarning, NoExactPosterior, SamplingWarning
+from tszoo.models import AR, TAR, Regression, Sinusoid
+
+if TYPE_CHECKING:
+    from tszoo import plots
+    from tszoo.checking import check
+    from tszoo.comparison import compare, sensitivity
+    from tszoo.fitting import fit
+    from tszoo.results import Fit
+    from tszoo.storage import load
+
+__all__ = [
+    "AR",
+    "TAR",
+    "Fit",
+    "ModelWarning",
+    "NoExactPosterior",
+    "Regression",
+    "SamplingWarning",
+    "Sinusoid",
+    "analytic",
+    "check",
+    "compare",
+    "datasets",
+    "fit",
+    "load",
+    "plots",
+    "priors",
+    "select_order",
+    "sensitivity",
+]
+
+# These need xarray or matplotlib, which an exact posterior should not wait for.
+_LATER = {
+    "Fit": "results",
+    "check": "checking",
+    "compare": "comparison",
+    "fit": "fitting",
+    "load": "storage",
+    "sensitivity": "comparison",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "plots":
+        return import_module("tszoo.plots")
+    if name in _LATER:
+        return getattr(import_module(f"tszoo.{_LATER[name]}"), name)
+    raise AttributeError(f"module 'tszoo' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,157 @@
+"""Compare draws with the exact posterior, in units of Monte Carlo error."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from tszoo.analytic.arguments import Array, Draws
+from tszoo.analytic.display import Displayed
+from tszoo.analytic.marginals import Marginal
+from tszoo.analytic.posterior import Posterior
+from tszoo.diagnostics import ess, mixing, r_hat
+
+FALSE_ALARM = 0.001
+"""The chance, shared among all the comparisons, that correct draws fail one of them."""
+TAIL = 0.05
+FEWEST_DRAWS = 20
+_COMPARISONS = {
+    "z_mean": "its centre",
+    "z_spread": "its spread",
+    "z_lower": "its lower tail",
+    "z_upper": "its upper tail",
+    "z_reach": "the reach of its extremes",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Check(Displayed):
+    """A verdict, `passed`, and the `table` behind it."""
+
+    table: pd.DataFrame
+    failures: tuple[str, ...]
+    limit: float | None
+    """The largest |z| allowed; None if there was no exact posterior to compare with."""
+    divergences: int = 0
+    notes: tuple[str, ...] = ()
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def _display(self) -> tuple[str, pd.DataFrame | None, list[str]]:
+        table, notes = self.table.copy(), [*self.failures[:8]]
+        if len(self.failures) > 8:
+            notes.append(f"and {len(self.failures) - 8} more")
+        if self.limit is None:
+            title = "the diagnostics are sound" if self.passed else "the diagnostics show trouble"
+            notes.append("There is no exact posterior to compare with: this rests on diagnostics.")
+        else:
+            title = f"the draws {'agree' if self.passed else 'disagree'} with the exact posterior"
+            worst = table[list(_COMPARISONS)].abs().max(axis=1)
+            table = table.drop(columns=list(_COMPARISONS))
+            table.insert(4, "worst_z", worst.map("{:.1f}".format))
+            notes.append(
+                "worst_z: the largest error in mean, spread or tails, in Monte Carlo errors "
+                f"(limit {self.limit:.1f})."
+            )
+        table["r_hat"] = table["r_hat"].map("{:.3f}".format)
+        table["ess_bulk"] = table["ess_bulk"].map("{:.0f}".format)
+        notes += [f"Divergences: {self.divergences}.", *self.notes]
+        return f"{'PASSED' if self.passed else 'FAILED'}: {title}", table, notes
+
+
+def normal_scores(values: Array, marginal: Marginal) -> Array:
+    """Φ⁻¹(F(draw)), which is standard normal for correct draws however heavy the tails are."""
+    if marginal.discrete:  # spread each atom over its share of (0, 1)
+        levels, at = np.unique(values, return_inverse=True)
+        within = np.random.default_rng(0).random(values.shape)
+        return _score(marginal.cdf(levels)[at] - within * marginal.pdf(levels)[at])
+    # F can be costly, so it is evaluated at a few order statistics and interpolated by rank.
+    order, size = np.argsort(values, axis=None), values.size
+    by_rank = ndtri((np.arange(size) + 0.5) / size)
+    knots = np.unique((ndtr(np.linspace(by_rank[0], by_rank[-1], 41)) * size).astype(int))
+    scores = np.empty(size)
+    scores[order] = np.interp(by_rank, by_rank[knots], _score(marginal.cdf(values.flat[order[knots]])))
+    return scores.reshape(values.shape)
+
+
+def _score(probability: Array) -> Array:
+    return ndtri(np.clip(probability, 1e-15, 1 - 1e-15))
+
+
+def _errors(scores: Array) -> dict[str, Array]:
+    """Each comparison's z, for scores of shape (label, chain, draw)."""
+    statistics = np.stack([scores, scores**2, scores < ndtri(TAIL), scores > -ndtri(TAIL)])
+    effective, found = np.maximum(ess(statistics, "mean"), 1), statistics.mean(axis=(-2, -1))
+    # The cube root of a chi-square and the arcsine of a proportion are close to normal.
+    shrink = 2 / (9 * effective[1])
+    tails = 2 * (np.arcsin(np.sqrt(found[2:])) - np.arcsin(np.sqrt(TAIL))) * np.sqrt(effective[2:])
+    # Mass beyond the extreme draws is a missed mode; a draw beyond all the mass is impossible.
+    beyond = ndtr(np.array([scores.min(axis=(1, 2)), -scores.max(axis=(1, 2))]))
+    chance = np.minimum((1 - beyond) ** (0.7 * effective[2:]), 100 * beyond * scores[0].size)
+    return {
+        "z_mean": found[0] * np.sqrt(effective[0]),
+        "z_spread": (np.cbrt(found[1]) - 1 + shrink) / np.sqrt(shrink),
+        "z_lower": tails[0],
+        "z_upper": tails[1],
+        "z_reach": np.abs(ndtri(np.clip(chance.min(axis=0), 1e-300, 0.5))),
+    }
+
+
+def judge(draws: Draws, statistics: Any, exact: Posterior | None) -> Check:
+    """Check (chain, draw) arrays by label. Without an exact posterior, diagnostics decide."""
+    labels, values = list(draws), np.array(list(draws.values()), dtype=float)
+    if values.shape[2] < FEWEST_DRAWS:
+        raise ValueError(f"a check needs at least {FEWEST_DRAWS} draws a chain, got {values.shape[2]}")
+    if not (good := np.isfinite(values).all(axis=(1, 2))).all():
+        raise ValueError(f"the draws of {labels[good.argmin()]} hold NaN or infinite values")
+    failures, limit = [], None
+    with np.errstate(over="ignore"):
+        columns = {"mean": values.mean(axis=(1, 2)), "sd": values.std(axis=(1, 2), ddof=1)}
+    if exact is not None:
+        marginals = [exact.marginal(label) for label in labels]
+        scores = np.array([normal_scores(*pair) for pair in zip(values, marginals)])
+        errors = _errors(scores)
+        limit = float(-ndtri(FALSE_ALARM / (2 * len(errors) * len(labels))))
+        mean, variance = np.array([marginal.moments for marginal in marginals]).T
+        columns = {"mean": columns["mean"], "exact_mean": mean, "sd": columns["sd"]}
+        columns |= {"exact_sd": np.sqrt(variance)} | errors
+        for i, label in enumerate(labels):
+            worst = max(errors, key=lambda name: abs(errors[name][i]))
+            if not (size := abs(errors[worst][i])) <= limit:
+                failures.append(f"{label}: {_COMPARISONS[worst]} is off by {size:.1f} Monte Carlo errors")
+            if marginals[i].discrete:  # ties would upset the rank diagnostics
+                values[i] = scores[i]
+    columns |= {"ess_bulk": ess(values, "bulk"), "r_hat": r_hat(values)}
+    for label, *measures in zip(labels, values, columns["ess_bulk"], columns["r_hat"]):
+        if reason := mixing(*measures):
+            failures.append(f"{label}: {reason}")
+
+    def total(*names: str) -> int:
+        return sum(int(np.sum(np.asarray(statistics[name]))) for name in names if name in statistics)
+
+    divergences, deep = total("diverging"), total("maxdepth_reached", "reached_max_treedepth")
+    if divergences and exact is None:  # with an exact posterior, any harm shows in the comparison
+        failures.append(f"{divergences} divergent transitions: the draws may miss part of the posterior")
+    notes = (f"{deep} draws reached the maximum tree depth.",) if deep else ()
+    return Check(pd.DataFrame(columns, labels), tuple(failures), limit, divergences, notes)
+
+
+def check(idata: Any, exact: Posterior) -> Check:
+    """Compare anyone's draws, in an ArviZ DataTree, with an exact posterior.
+
+    Each parameter's centre, spread and tails are compared on the scale of its normal scores,
+    allowing for the number of comparisons. The chains must also have mixed.
+    """
+    if not isinstance(exact, Posterior):
+        raise ValueError(f"exact must be the result of model.exact(y), got {type(exact).__name__}")
+    if "posterior" not in getattr(idata, "children", ()):
+        raise ValueError("idata must be an ArviZ DataTree with a posterior group, such as fit.idata")
+    statistics = idata["sample_stats"] if "sample_stats" in idata.children else {}
+    return judge(exact.layout.flatten(idata["posterior"]), statistics, exact)

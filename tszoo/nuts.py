@@ -1,0 +1,78 @@
+"""Run nutpie on a model's reduced form, compiling each shape of model once."""
+
+import threading
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import nutpie
+import pyarrow
+
+from tszoo.analytic.arguments import Array, Draws
+from tszoo.models.reduced import Reduced
+
+TUNE = 300
+_STATISTICS = (
+    "diverging",
+    "depth",
+    "maxdepth_reached",
+    "n_steps",
+    "step_size",
+    "mean_tree_accept",
+    "energy",
+    "logp",
+)
+_compiled: dict[Hashable, Any] = {}
+_compiling = threading.Lock()
+
+
+def _compile(reduced: Reduced) -> Any:
+    with _compiling:
+        if reduced.key not in _compiled:
+            model = nutpie.compile_pymc_model(reduced.build(), var_names=["parameters"])
+
+            def start(seed: int) -> Array:  # dispersed, since z is roughly standard normal
+                return np.random.default_rng(seed).uniform(-2, 2, model.n_dim)
+
+            _compiled[reduced.key] = replace(model, initial_point_func=start)
+        return _compiled[reduced.key]
+
+
+def sample(
+    reduced: Reduced,
+    draws: int,
+    chains: int,
+    rng: np.random.Generator,
+    progressbar: bool,
+    careful: bool = False,
+) -> tuple[Draws, Draws]:
+    """(chain, draw) arrays of the parameters and of the sampler's statistics."""
+    sampler = nutpie.sample(
+        _compile(reduced).with_data(data=reduced.data),  # a copy: fits never share data
+        draws=draws,
+        tune=4 * TUNE if careful else TUNE,
+        chains=chains,
+        target_accept=0.99 if careful else reduced.target_accept,
+        seed=int(rng.integers(2**63)),
+        progress_bar=progressbar,
+        return_raw_trace=True,  # nutpie's own conversion takes longer than the sampling
+        blocking=False,  # if it blocked, an interrupt would return half a run
+    )
+    try:
+        values, statistics = sampler.wait().get_arrow_trace()
+    except KeyboardInterrupt:
+        sampler.cancel()
+        raise
+
+    def column(batches: Any, name: str) -> Array:
+        return np.stack([np.asarray(batch.column(name))[-draws:] for batch in batches])
+
+    flat = [pyarrow.array(batch.column("parameters")).flatten().to_numpy() for batch in values]
+    width = len(reduced.labels) + (reduced.recover is not None)
+    parameters = np.stack([chain.reshape(-1, width)[-draws:] for chain in flat])
+    found = dict(zip(reduced.labels, np.moveaxis(parameters, -1, 0)))
+    if reduced.recover is not None:
+        rest = reduced.recover(parameters[..., -1].ravel().astype(int), rng)
+        found |= {label: each.reshape(chains, draws) for label, each in rest.items()}
+    return found, {name: column(statistics, name) for name in _STATISTICS}

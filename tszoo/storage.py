@@ -1,0 +1,161 @@
+"""Saved fits: one NetCDF file, with no pickle.
+
+Format 1 is the fit's ArviZ groups, a group `tszoo` with the whole series, its index and x, and
+two root attributes: `tszoo_format`, and `tszoo`, JSON that describes the model and the fit.
+NetCDF has no periods or time zones, so each `time` is stored as numbers or naive UTC dates,
+beside a coordinate `tszoo_step` that gives its places in the series.
+"""
+
+import json
+import os
+import shutil
+import tempfile
+from dataclasses import fields, is_dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from tszoo import priors
+from tszoo.analytic.arguments import Array
+from tszoo.analytic.regimes import RecordedPartition
+from tszoo.analytic.regressors import Regressors
+from tszoo.analytic.series import Series
+from tszoo.analytic.timeline import Timeline
+from tszoo.checking import Check
+from tszoo.models import Model
+from tszoo.results import Fit
+
+FORMAT = 1
+
+
+def _encode(value: Any) -> Any:
+    """JSON for what `json` does not know."""
+    if isinstance(value, pd.DataFrame):
+        return {"type": "DataFrame", **value.to_dict("split")}
+    if isinstance(value, pd.Timedelta):
+        return {"type": "Timedelta", "value": int(value.asm8.view("i8")), "unit": value.unit}
+    if type(value) is pd.DateOffset:
+        return {"type": "DateOffset", "n": value.n, **value.kwds}
+    if isinstance(value, pd.offsets.BaseOffset):
+        return {"type": "offset", "freq": value.freqstr}
+    if is_dataclass(value):
+        return {"type": type(value).__name__} | {f.name: getattr(value, f.name) for f in fields(value)}
+    return value.item() if isinstance(value, np.generic) else str(value)
+
+
+def _decode(found: dict[str, Any]) -> Any:
+    def frozen(value: Any) -> Any:
+        return tuple(map(frozen, value)) if isinstance(value, list) else value
+
+    if "type" not in found:
+        return found
+    classes = [*Model.__subclasses__(), *(getattr(priors, name) for name in priors.__all__)]
+    classes += [RecordedPartition, Check, pd.DataFrame, pd.Timedelta, pd.DateOffset]
+    makers = {c.__name__: c for c in classes} | {"offset": pd.tseries.frequencies.to_offset}
+    kind = found.pop("type")
+    return makers[kind](**(found if kind == "DataFrame" else {k: frozen(v) for k, v in found.items()}))
+
+
+def _describe_index(index: pd.Index) -> tuple[Array, dict[str, Any]]:
+    about: dict[str, Any] = {"name": index.name, "dtype": str(index.dtype), "zone": None, "freq": None}
+    if isinstance(index, pd.DatetimeIndex):
+        zone = index.tz and pd._libs.tslibs.timezones.get_timezone(index.tz)  # names dateutil's too
+        about |= {"dtype": f"datetime64[{index.unit}]", "zone": zone and str(zone), "freq": index.freq}
+    return (index.to_numpy() if index.dtype.kind in "if" else index.asi8), about
+
+
+def _rebuild_index(ticks: Array, name: Any, dtype: str, zone: str | None, freq: Any) -> pd.Index:
+    if dtype.startswith("period"):
+        return pd.PeriodIndex.from_ordinals(ticks, freq=pd.PeriodDtype(dtype).freq, name=name)
+    index = pd.Index(ticks.view(dtype), name=name)
+    index = index.tz_localize("UTC").tz_convert(zone) if zone else index
+    return index if freq is None else pd.DatetimeIndex(index, freq=freq)
+
+
+def _plain(index: pd.Index) -> pd.Index:
+    if isinstance(index, pd.PeriodIndex):
+        return index.to_timestamp()
+    return index.tz_convert(None) if getattr(index, "tz", None) else index
+
+
+def save(fit: Fit, path: str | os.PathLike[str]) -> None:
+    series, x, target = fit.problem.series, fit.problem.x, Path(path).expanduser().resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot save to {path}: there is no folder {target.parent}")
+    ticks, index = _describe_index(series.index)
+    about = {
+        "model": fit.model.portable(fit.problem),
+        "prior": fit.prior,
+        "method": fit.method,
+        "why_exact": fit.why_exact,
+        "rejected": fit.rejected,
+        "name": series.name,
+        "index": index,
+        "step": series.timeline.step,
+        "x": x and {"names": x.names, "named": x.named},
+    }
+    groups = {node.path: node.to_dataset(inherit=False).copy() for node in fit.idata.subtree}
+    for name, group in groups.items():
+        if "time" in group.indexes:
+            time = group.indexes["time"]
+            groups[name] = group.assign_coords(time=_plain(time).to_numpy())
+            if (places := series.index.get_indexer(time)).min() >= 0:
+                groups[name].coords["tszoo_step"] = "time", places
+    data = {"y": ("step", series.values), "index": ("step", ticks)}
+    groups["/tszoo"] = xr.Dataset(data | ({} if x is None else {"x": (("step", "column"), x.values)}))
+    groups["/"].attrs |= {"tszoo_format": FORMAT, "tszoo": json.dumps(about, default=_encode)}
+    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+        draft = Path(folder, "fit.nc")
+        xr.DataTree.from_dict(groups).to_netcdf(draft, engine="h5netcdf")
+        if target.is_file():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+
+
+def load(path: str | os.PathLike[str], **functions: Any) -> Fit:
+    """Open a saved fit. To forecast a TAR that has a partition, pass `partition=` again."""
+    path = Path(path).expanduser()
+    if not path.is_file():
+        raise FileNotFoundError(f"there is no file {path}")
+    try:
+        tree = xr.load_datatree(path, engine="h5netcdf")
+    except PermissionError:
+        raise
+    except (OSError, ValueError, KeyError, RuntimeError) as error:
+        raise ValueError(f"{path} is truncated or damaged, or is not a NetCDF file: {error}") from None
+    if (version := tree.attrs.pop("tszoo_format", None)) is None:
+        raise ValueError(f"{path} is not a tszoo fit; ArviZ opens other draws with az.from_netcdf")
+    if version != FORMAT:
+        raise ValueError(
+            f"{path} has format {version}, from a newer tszoo; this one reads format {FORMAT}. "
+            "Upgrade tszoo"
+        )
+    try:
+        fit = _rebuild(tree)
+    except (KeyError, TypeError, json.JSONDecodeError) as error:
+        raise ValueError(f"{path} is a damaged tszoo fit: {error!r}") from None
+    if not functions:
+        return fit
+    model = replace(fit.model, **functions)
+    problem = model.bind(fit.problem.series, fit.problem.x)
+    if model.portable(problem) != fit.model:
+        raise ValueError(f"the {', '.join(functions)} given is not the one that this fit used")
+    return replace(fit, model=model, problem=problem)
+
+
+def _rebuild(tree: xr.DataTree) -> Fit:
+    about = json.loads(tree.attrs.pop("tszoo"), object_hook=_decode)
+    groups = {node.path: node.to_dataset(inherit=False) for node in tree.subtree}
+    data = groups.pop("/tszoo")
+    index = _rebuild_index(data["index"].values, **about["index"])
+    series = Series(data["y"].values, Timeline(index, about["step"]), about["name"])
+    x = about["x"] and Regressors(data["x"].values, tuple(about["x"]["names"]), about["x"]["named"])
+    for name, group in groups.items():
+        if "tszoo_step" in group.coords:
+            time = index[group["tszoo_step"].values].rename("time")
+            groups[name] = group.drop_vars("tszoo_step").assign_coords(time=time)
+    model, idata = about["model"], xr.DataTree.from_dict(groups)
+    return Fit(model, model.bind(series, x), idata, about["method"], about["why_exact"], about["rejected"])
