@@ -156,7 +156,7 @@ class ARProblem(Autoregression):
 def log_likelihood(
     series: Series, lags: Sequence[int], intercept: float, phi: Array, v: float, exact: bool
 ) -> float:
-    """The exact or conditional log-likelihood. The exact one is −∞ outside the stationary region."""
+    """The exact or conditional log-likelihood. The exact one is −∞ unless stationary."""
     if not exact:
         y, *past = lagged(series.values, complete_rows(series, lags), (0, *lags))
         errors = y - intercept - with_ones(past, False, len(y)) @ phi

@@ -106,7 +106,7 @@ def memory(phi: Array, ma: Array) -> int:
 
 
 def propagate(phi: Array, ma: Array, state: Array, shocks: Array) -> Array:
-    """Paths of shape (sets, steps): the first value is state[:, 0], and a shock drives each other."""
+    """Paths of shape (sets, steps): state[:, 0], and then a value for each shock."""
     a, b = _padded(phi, ma)
     paths = np.empty((len(phi), shocks.shape[1] + 1))
     if shocks.shape[1] > 2 * len(phi):  # few long paths: loop over the paths

@@ -118,7 +118,7 @@ class TwoStage(Estimate):
 
 def _two_stage(estimate: Estimate, phi: Array, iterations: int) -> TwoStage:
     named = pd.Series(phi, [f"phi[{lag}]" for lag in range(1, len(phi) + 1)])
-    fields = vars(estimate) | {"n_params": estimate.n_params + len(phi)}
+    fields: dict[str, Any] = vars(estimate) | {"n_params": estimate.n_params + len(phi)}
     return TwoStage(**fields, phi=named, iterations=iterations)
 
 

@@ -69,7 +69,7 @@ class CorrelatedRows:
     @cached_property
     def batch(self) -> int:
         """How many sets of coefficients to filter at once."""
-        each = (self.filtered.size + self.lagged.size + 8 * (self.p + self.q + 1) ** 2)
+        each = self.filtered.size + self.lagged.size + 8 * (self.p + self.q + 1) ** 2
         return int(np.clip(8_000_000 // each, 1, 2048))
 
     def at(self, phi: Array, ma: Array) -> tuple[Rows, Array]:

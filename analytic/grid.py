@@ -35,7 +35,10 @@ def refine(
     mesh = found[:, 0].reshape([cells] * dims)
     rough = np.zeros_like(mesh)
     for axis in range(dims):
-        along, jumps = np.moveaxis(rough, axis, 0), np.abs(np.diff(np.moveaxis(mesh, axis, 0), axis=0))
+        along, jumps = (
+            np.moveaxis(rough, axis, 0),
+            np.abs(np.diff(np.moveaxis(mesh, axis, 0), axis=0)),
+        )
         along[1:] = np.maximum(along[1:], jumps)
         along[:-1] = np.maximum(along[:-1], jumps)
     rough = rough.ravel()

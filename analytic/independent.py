@@ -102,7 +102,10 @@ class NormalGivenVariance:
             total = weights.sum(axis=1)
             inside = weights > np.exp(-_DEPTH)
             first, last = inside.argmax(axis=1), nodes - 1 - inside[:, ::-1].argmax(axis=1)
-            short_below, short_above = inside[:, 0] & (lower > floor), inside[:, -1] & (upper < ceiling)
+            short_below, short_above = (
+                inside[:, 0] & (lower > floor),
+                inside[:, -1] & (upper < ceiling),
+            )
             unsettled = np.abs(2 * weights[:, ::2].sum(axis=1) / total - 1) > 1e-4
             loose = short_below | short_above | (unsettled & (last - first < nodes // 2))
             if loose.any():
@@ -142,7 +145,9 @@ class NormalGivenVariance:
         place = np.arange(len(which)) - (cells.cumsum() - cells)[which]
         step = ((grid[:, -1] - grid[:, 0]) / cells)[which]
         start = grid[which, 0]
-        log_density = self._log_joint(which, start + step * (place + 0.5)) - self.log_evidence[which]
+        log_density = (
+            self._log_joint(which, start + step * (place + 0.5)) - self.log_evidence[which]
+        )
         mass = weights[which] * step * np.exp(log_density)
         edges = np.exp(start + step * place), np.exp(start + step * (place + 1))
         marginal = Steps(mass, *edges, smooth=True)

@@ -14,7 +14,9 @@ type Recursion = Callable[[Array, int, int], Array]
 
 
 def is_many(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
+    return (
+        isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
+    )
 
 
 def distinct(name: str, values: Any, lowest: int) -> tuple[int, ...]:
@@ -74,6 +76,8 @@ def continue_series(series: Series, reach: int, steps: int, run: Recursion) -> A
 
 def rerun_series(series: Series, reach: int, first_row: int, run: Recursion) -> Array:
     """New series that share the observed values before the first row of the likelihood."""
-    start = np.nan_to_num(series.values[first_row - reach : first_row], nan=np.nanmean(series.values))
+    start = np.nan_to_num(
+        series.values[first_row - reach : first_row], nan=np.nanmean(series.values)
+    )
     paths = run(start, first_row, len(series) - first_row)
     return np.hstack([np.tile(series.values[:first_row], (len(paths), 1)), paths])

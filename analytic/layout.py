@@ -42,7 +42,7 @@ class Layout:
 
     def flatten(self, posterior: Any) -> Draws:
         """(chain, draw) arrays by label, from an xarray posterior group."""
-        draws = {}
+        draws: Draws = {}
         for name, variable in self.variables.items():
             if name not in posterior:
                 raise ValueError(f"the draws lack {name!r}; they hold {list(posterior.data_vars)}")

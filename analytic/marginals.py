@@ -207,7 +207,9 @@ class InverseGammas(_Mixture):
         if fewest <= 2:
             return float(self.weights @ means), np.inf
         unit = float(means[0])  # a variance of a variance can overflow
-        mean, var = _mixed_moments(self.weights, means / unit, (means / unit) ** 2 / (self.shape - 2))
+        mean, var = _mixed_moments(
+            self.weights, means / unit, (means / unit) ** 2 / (self.shape - 2)
+        )
         return mean * unit, var * unit * unit
 
     def _ratio(self, x: Array) -> Array:

@@ -22,7 +22,11 @@ class _Chains:
 
     def __init__(self, problem: "TARProblem", chains: int, rng: np.random.Generator) -> None:
         self.rng, self.shared, splits = rng, problem.regimes.shared, problem.splits
-        self.sorted, self.sums, self.root = splits.sorted[0], splits.cumulative(0), problem.data.root
+        self.sorted, self.sums, self.root = (
+            splits.sorted[0],
+            splits.cumulative(0),
+            problem.data.root,
+        )
         k, priors = problem.data.k, problem.priors
         self.scaled = priors[0].scaled
         noises = [prior.noise for prior in priors if isinstance(prior.noise, InverseGamma)]
@@ -125,7 +129,9 @@ def metropolis(
     """
     regimes = problem.regimes
     if len(regimes.lags) != 2 or len(regimes.delays) != 1:
-        raise ValueError("method='metropolis' needs two regimes and one delay; use 'nuts' or 'exact'")
+        raise ValueError(
+            "method='metropolis' needs two regimes and one delay; use 'nuts' or 'exact'"
+        )
     if not all(isinstance(prior.noise, InverseGamma) for prior in problem.priors):
         raise ValueError(
             "method='metropolis' draws v by a Gibbs step, which needs an InverseGamma noise "

@@ -144,7 +144,9 @@ class Posterior(Displayed):
     @cached_property
     def _mixture(self) -> tuple[Array, Array, list[Conditional]]:
         """The components that stand for all the states, their weights and their posteriors."""
-        most = min(_MOST_COMPONENTS, 8 * batch_size(max(len(b.labels) for b in self.problem.blocks)))
+        most = min(
+            _MOST_COMPONENTS, 8 * batch_size(max(len(b.labels) for b in self.problem.blocks))
+        )
         components, weights = _thin(self.weights, most)
         return components, weights, self.given(self.states[components])
 
@@ -205,7 +207,8 @@ class Posterior(Displayed):
     def modes(self) -> pd.DataFrame:
         """MAP estimates: the `joint` mode of all parameters, and each one's `marginal` mode."""
         components, _, parts = self._mixture
-        height, found = self._state_log_density(components), {}
+        height = self._state_log_density(components)
+        found: Draws = {}
         for block, part in zip(self.problem.blocks, parts):
             beta, v = part.joint_mode()
             height = height + log_likelihood(part.rows, beta, v) - part.log_evidence

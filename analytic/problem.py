@@ -16,7 +16,7 @@ from tszoo.analytic.series import Series
 
 
 def query[F: Callable[..., Any]](method: F) -> F:
-    """Offer a method that takes draws on the fit too: `problem.roots(draws)` is `fit.roots()`."""
+    """Offer a method of the draws on the fit: `problem.roots(draws)` is `fit.roots()`."""
     method.is_query = True  # type: ignore[attr-defined]
     return method
 

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,9 @@ class Regimes:
     @property
     def cuts(self) -> Uniform | tuple[float, ...] | None:
         """The thresholds. A partition's regime number is a variable cut between whole numbers."""
-        return tuple(j + 0.5 for j in range(len(self.lags) - 1)) if self.partition else self.threshold
+        return (
+            tuple(j + 0.5 for j in range(len(self.lags) - 1)) if self.partition else self.threshold
+        )
 
     def needed(self, outside: bool) -> list[int]:
         """The lags of y that a row must have."""
@@ -68,9 +71,11 @@ class Regimes:
         if self.partition:
             tests = [f"the partition gives {j}" for j in range(len(self.lags))]
         else:
-            lagged = f"{variable}[t-{self.delays[delay]}]" if self.delays[delay] else f"{variable}[t]"
+            lagged = (
+                f"{variable}[t-{self.delays[delay]}]" if self.delays[delay] else f"{variable}[t]"
+            )
             cuts = [f"{cut:.{6 if abs(cut) < 1e5 else 13}g}" for cut in thresholds]
-            between = [f"{low} < {lagged} <= {high}" for low, high in zip(cuts, cuts[1:], strict=False)]
+            between = [f"{low} < {lagged} <= {high}" for low, high in pairwise(cuts)]
             tests = [f"{lagged} <= {cuts[0]}", *between, f"{lagged} > {cuts[-1]}"]
         parts = zip(self.names, tests, sizes)
         return ", ".join(f"{name} if {test} ({size:,} rows)" for name, test, size in parts)

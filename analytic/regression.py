@@ -43,7 +43,10 @@ class Trend(Problem):
             terms.append(Variable("beta", {"regressor": x.names}))
         self.layout, self.labels = Layout([*terms, *errors, Variable("v")]), Layout(terms).labels
         within_memory("the design", len(series) * len(self.labels), "use fewer rows or columns")
-        self.blocks, self.prior_text = [Block(self.labels, "v", prior.sized(self.labels))], repr(prior)
+        self.blocks, self.prior_text = (
+            [Block(self.labels, "v", prior.sized(self.labels))],
+            repr(prior),
+        )
         self.whole_design = self._design(np.arange(len(series)), None if x is None else x.values)
 
     def _design(self, places: Array, x: Array | None) -> Array:
@@ -83,7 +86,9 @@ class WhiteRegression(Trend):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         columns, y = list(self.design.T[self.intercept :]), self.series.values[self.rows]
-        self.data = Rows.of(columns, y, self.intercept).require_estimable(self.labels, self.intercept)
+        self.data = Rows.of(columns, y, self.intercept).require_estimable(
+            self.labels, self.intercept
+        )
 
     def _posterior(self) -> Posterior:
         return LinearPosterior(self, self.data)
@@ -113,9 +118,14 @@ class CorrelatedRegression(Trend, StationaryProblem):
     """Stationary, invertible ARMA(p, q) errors, under their exact likelihood."""
 
     def __init__(self, *args: Any, p: int, q: int) -> None:
-        errors = [Variable("phi", {"lag": range(1, p + 1)}), Variable("ma", {"ma_lag": range(1, q + 1)})]
+        errors = [
+            Variable("phi", {"lag": range(1, p + 1)}),
+            Variable("ma", {"ma_lag": range(1, q + 1)}),
+        ]
         super().__init__(*args, errors=errors)  # type: ignore[misc]
-        self.data = CorrelatedRows(self.series, self.whole_design, self.labels, self.intercept, p, q)
+        self.data = CorrelatedRows(
+            self.series, self.whole_design, self.labels, self.intercept, p, q
+        )
         self.prior_text += "; the errors' coefficients uniform where stationary and invertible"
         self._refuse_noiseless_errors()
 
@@ -140,7 +150,9 @@ class CorrelatedRegression(Trend, StationaryProblem):
 
     def draw_prior(self, size: int, rng: np.random.Generator) -> Draws:
         draws = super().draw_prior(size, rng)
-        errors = np.hstack([draw_uniform(self.data.p, size, rng), -draw_uniform(self.data.q, size, rng)])
+        errors = np.hstack(
+            [draw_uniform(self.data.p, size, rng), -draw_uniform(self.data.q, size, rng)]
+        )
         return draws | dict(zip(self.layout.labels_of("phi", "ma"), errors.T))
 
     @query

@@ -52,7 +52,7 @@ def unwrap(data: Any, owner: str) -> tuple[list[Any], list[Any], pd.Index | None
         return [column.array for _, column in data.items()], list(data.columns), data.index
     if hasattr(data, "get_columns"):  # a polars frame
         return [column.to_numpy() for column in data.get_columns()], list(data.columns), None
-    if hasattr(data, "__len__") and getattr(data, "ndim", 1) and len(data) > MAX_LENGTH:
+    if hasattr(data, "__len__") and getattr(data, "ndim", 1) > 0 and len(data) > MAX_LENGTH:
         raise _too_long(owner, len(data))
     try:
         array = np.asanyarray(data)

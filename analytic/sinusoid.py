@@ -53,7 +53,9 @@ class UnknownFrequency(Problem):
         within_memory("the frequency grid", 40 * len(series) * harmonics, "use a shorter series")
         # Nearer to 0 or 0.5 than this the columns turn collinear, which a flat prior rewards.
         self.bounds = bounds or Uniform(1 / self.span, (0.5 - 0.5 / self.span) / harmonics)
-        self.prior_text = f"{prior!r}; frequency ~ U({self.bounds.lower:.6g}, {self.bounds.upper:.6g})"
+        self.prior_text = (
+            f"{prior!r}; frequency ~ U({self.bounds.lower:.6g}, {self.bounds.upper:.6g})"
+        )
         self.y = series.values[self.rows]
         self.level = float(self.y.mean()) if intercept else 0.0
         self.total = float(((self.y - self.level) ** 2).sum())
@@ -71,11 +73,13 @@ class UnknownFrequency(Problem):
         return ones, FourierSums(np.nan_to_num(self.series.values - self.level))
 
     def columns(self, frequency: float, places: Array) -> list[Array]:
-        angles = 2 * np.pi * (np.outer(frequency * np.arange(1, self.harmonics + 1), places + 1) % 1)
+        angles = (
+            2 * np.pi * (np.outer(frequency * np.arange(1, self.harmonics + 1), places + 1) % 1)
+        )
         return [*np.cos(angles), *np.sin(angles)]
 
     def regression(self, frequency: Array) -> Rows:
-        """The regression at each frequency. Products of waves are waves, so Fourier sums give it."""
+        """The regression at each frequency. Products of waves are waves: Fourier sums."""
         h, n = np.arange(1, self.harmonics + 1), len(self.rows)
         ones = self._sums[0](np.outer(frequency, np.arange(2 * self.harmonics + 1)))
         data = self._sums[1](np.outer(frequency, h))
@@ -117,7 +121,9 @@ class UnknownFrequency(Problem):
             value = score(rows)
             if self.series.has_gaps and self.blocks[0].prior.flat:
                 # Regular gaps make the columns collinear at frequencies inside the range too.
-                volume = log_det(rows.root[:, :-1, :-1]) - k / 2 * np.log(n) + self.harmonics * np.log(2)
+                volume = (
+                    log_det(rows.root[:, :-1, :-1]) - k / 2 * np.log(n) + self.harmonics * np.log(2)
+                )
                 singular = (volume < -1.5 * self.harmonics) & (frequency[:, 0] > 1 / self.span)
                 value = np.where(singular, _EXCLUDED, value)
             return np.column_stack([value, rows.sse])
@@ -169,10 +175,14 @@ class UnknownFrequency(Problem):
         linearised = Rows.of([*columns, slope], self.y, self.intercept)
         estimate = least_squares(linearised, [*self.labels, "frequency"])
         params = np.r_[rows.coefficients, frequency, rows.sse / rows.n]
-        return replace(estimate, params=pd.Series(params, self.layout.labels), loglik=float(rows.loglik))
+        return replace(
+            estimate, params=pd.Series(params, self.layout.labels), loglik=float(rows.loglik)
+        )
 
     def _wave(self, draws: Draws, places: Array) -> Array:
-        mean = np.zeros((len(draws["v"]), len(places))) + np.reshape(draws.get("intercept", 0), (-1, 1))
+        mean = np.zeros((len(draws["v"]), len(places))) + np.reshape(
+            draws.get("intercept", 0), (-1, 1)
+        )
         for h in range(1, self.harmonics + 1):
             wave = (draws[f"a[{h}]"] + 1j * draws[f"b[{h}]"])[:, None]
             cycles = np.outer(h * draws["frequency"], places + 1)
@@ -217,13 +227,18 @@ class UnknownFrequency(Problem):
         for i in np.argsort(-mass)[: max(1, int((mass >= min_mass).sum()))]:
             first, last = starts[i], stops[i] - 1
             top = centre[first + density[first : last + 1].argmax()]
-            rows.append([top, 1 / top, mass[i], centre[first] - half[first], centre[last] + half[last]])
+            rows.append(
+                [top, 1 / top, mass[i], centre[first] - half[first], centre[last] + half[last]]
+            )
         index = pd.RangeIndex(1, len(rows) + 1, name="mode")
         return pd.DataFrame(rows, index, ["frequency", "period", "mass", "from", "to"])
 
     def notes(self, draws: Draws) -> list[str]:
         modes = self.frequency_modes(draws, 0.01)
-        shown = [f"{m.frequency:.6g} (period {m.period:.5g}, mass {m.mass:.2f})" for m in modes.itertuples()]
+        shown = [
+            f"{m.frequency:.6g} (period {m.period:.5g}, mass {m.mass:.2f})"
+            for m in modes.itertuples()
+        ]
         more = f", and {len(shown) - 3} more" if len(shown) > 3 else ""
         return [f"Modes of the frequency: {', '.join(shown[:3])}{more}"]
 

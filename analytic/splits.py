@@ -32,7 +32,9 @@ class Splits:
     ) -> None:
         """`drivers` is the threshold variable under each delay; `columns`, each regime's."""
         self.data, self.columns, self.n = data, columns, len(table)
-        within_memory("the cumulative sums", 2 * table.size * (data.k + 1), "use fewer lags or rows")
+        within_memory(
+            "the cumulative sums", 2 * table.size * (data.k + 1), "use fewer lags or rows"
+        )
         self.table, self.order = data.whiten(table), np.argsort(drivers, axis=1)
         self.sorted = np.take_along_axis(drivers, self.order, axis=1)
         self.fixed = threshold if isinstance(threshold, tuple) else None
@@ -44,7 +46,7 @@ class Splits:
 
     @cached_property
     def fewest(self) -> list[int]:
-        """The rows that the default range leaves each regime: 2k + 3, or k + 2 in a short series."""
+        """Rows that the default range leaves a regime: 2k + 3, down to k + 2 in a short series."""
         room = self.n // (2 * len(self.columns))
         return [max(min(2 * len(own) + 3, room), len(own) + 2) for own in self.columns]
 
@@ -54,7 +56,10 @@ class Splits:
                 f"too few points: {self.n} usable rows, but the regimes need {sum(self.fewest)}. "
                 "Give more, lower the order, or give a range with tz.priors.Uniform"
             )
-        lower, upper = self.sorted[:, self.fewest[0] - 1].max(), self.sorted[:, -self.fewest[-1]].min()
+        lower, upper = (
+            self.sorted[:, self.fewest[0] - 1].max(),
+            self.sorted[:, -self.fewest[-1]].min(),
+        )
         if lower >= upper:
             raise ValueError(
                 f"the threshold variable has too many ties at {lower:g} for any threshold to "
@@ -72,7 +77,9 @@ class Splits:
         """The interval in which each threshold of each split lies."""
         if self.fixed is not None:
             return (np.tile(self.fixed, (len(splits), 1)),) * 2
-        return self._edges[splits[:, :1], splits[:, 1:]], self._edges[splits[:, :1], splits[:, 1:] + 1]
+        return self._edges[splits[:, :1], splits[:, 1:]], self._edges[
+            splits[:, :1], splits[:, 1:] + 1
+        ]
 
     def sizes(self, splits: Array) -> Array:
         return np.diff(splits[:, 1:], axis=1, prepend=0, append=self.n)
@@ -82,8 +89,8 @@ class Splits:
         """Every split and its log prior probability: its gap's width, or its two gaps' area."""
         delays = len(self.sorted)
         if self.fixed is not None:
-            cuts = [np.searchsorted(values, self.fixed, side="right") for values in self.sorted]
-            return np.column_stack([np.arange(delays), cuts]), np.full(delays, -np.log(delays))
+            below = [np.searchsorted(values, self.fixed, side="right") for values in self.sorted]
+            return np.column_stack([np.arange(delays), below]), np.full(delays, -np.log(delays))
         widths = np.diff(self._edges, axis=1)
         pairs = len(self.columns) == 3
         total = ((widths > 0).sum(axis=1) ** (1 + pairs)).sum() // (1 + pairs)
@@ -128,7 +135,7 @@ class Splits:
         start = splits[:, j] if j else np.zeros(len(splits), dtype=int)
         stop = splits[:, j + 1] if j + 1 < len(self.columns) else np.full(len(splits), self.n)
         gram = np.empty((len(splits), *self.data.root.shape))
-        for delay in np.flatnonzero(np.bincount(splits[:, 0])):
+        for delay in np.flatnonzero(np.bincount(splits[:, 0])).tolist():
             sums, mine = self.cumulative(delay), np.flatnonzero(splits[:, 0] == delay)
             gram[mine] = sums.take(stop[mine], axis=0) - sums.take(start[mine], axis=0)
         return self.data.from_gram(gram, stop - start).select(self.columns[j])

@@ -113,7 +113,9 @@ class StationaryProblem(Problem):
             params[label] = estimates[label][0]
             se[label] = np.sqrt(through @ through + v[0] * within.get(label, [0])[0])
         loglik, size = float(rows.loglik[0] - log_det[0] / 2), len(self.layout.labels)
-        return Estimate(pd.Series(params), pd.Series(se), loglik, n, size, "Exact maximum likelihood")
+        return Estimate(
+            pd.Series(params), pd.Series(se), loglik, n, size, "Exact maximum likelihood"
+        )
 
     def _start(self, draws: Draws, place: int) -> int:
         """Where to start filtering: nothing before a long unbroken stretch bears on `place`."""

@@ -35,7 +35,9 @@ class StationaryAR(StationaryProblem, Autoregression):
         self.exact_likelihood, self.k = exact, int(intercept)
         constant, ones = self.labels[: self.k], np.ones((len(series), self.k))
         self.data = CorrelatedRows(series, ones, constant, intercept, p, conditional=not exact)
-        own = replace(self.prior, mean=self.prior.mean[: self.k], root=self.prior.root[: self.k, : self.k])
+        own = replace(
+            self.prior, mean=self.prior.mean[: self.k], root=self.prior.root[: self.k, : self.k]
+        )
         self.blocks = [Block(constant, "v", own)]
         roomy = len(complete_rows(series, self.lags)) > len(self.labels) + 1
         # Building this also refuses a perfect fit.
@@ -71,7 +73,9 @@ class StationaryAR(StationaryProblem, Autoregression):
             rest = self.log_uniform(pacf) + log_det(self.prior.root[k:, k:]) - p / 2 * LOG_2PI
             if self.prior.scaled and isinstance(noise, InverseGamma):
                 shape = noise.alpha + p / 2
-                return rest + noise.log_constant + gammaln(shape) - shape * np.log(noise.beta + half)
+                return (
+                    rest + noise.log_constant + gammaln(shape) - shape * np.log(noise.beta + half)
+                )
             return rest - half
 
         _, widths, log_density = integrate_pacf(density, p, 1e-9 if p == 1 else 1e-6, 2**16)
@@ -99,7 +103,10 @@ class StationaryAR(StationaryProblem, Autoregression):
             return {}, {}
         mean, variance = rows.coefficients[:, 0], rows.spread[:, 0, 0] ** 2
         gain = (1 - pacf).prod(axis=1)
-        return {"mean": mean, "intercept": mean * gain}, {"mean": variance, "intercept": variance * gain**2}
+        return {"mean": mean, "intercept": mean * gain}, {
+            "mean": variance,
+            "intercept": variance * gain**2,
+        }
 
     def mle(self) -> Estimate:
         if self.exact_likelihood:

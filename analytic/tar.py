@@ -138,7 +138,9 @@ class TARProblem(Problem):
             text += f"; v ~ IG(1, {noise.beta:.3g})"  # type: ignore[union-attr]
         if bounds := self.splits.bounds:
             text += f"; threshold ~ U({bounds.lower:.6g}, {bounds.upper:.6g})"
-        return text + f"; delay equally likely in {self.regimes.delays}" * ("delay" in self.layout.labels)
+        return text + f"; delay equally likely in {self.regimes.delays}" * (
+            "delay" in self.layout.labels
+        )
 
     def _posterior(self) -> TARPosterior:
         return TARPosterior(self)
@@ -189,10 +191,16 @@ class TARProblem(Problem):
             mean, sd = np.where(above, beta[:, j] @ design, mean), np.where(above, sds[:, [j]], sd)
         return mean, sd
 
-    def _recursion(self, draws: Draws, rng: np.random.Generator, outside: Array | None) -> Recursion:
+    def _recursion(
+        self, draws: Draws, rng: np.random.Generator, outside: Array | None
+    ) -> Recursion:
         """Each path picks its own regime at each step."""
         beta, sd, cuts, delay = self._unpack(draws)
-        each, lags, k = np.arange(len(beta)), np.array(self.regimes.all_lags, int), self.regimes.intercept
+        each, lags, k = (
+            np.arange(len(beta)),
+            np.array(self.regimes.all_lags, int),
+            self.regimes.intercept,
+        )
         constant, phi = beta[..., :k].sum(axis=-1), beta[..., k:]
 
         def run(last: Array, start: int, steps: int) -> Array:
@@ -202,7 +210,11 @@ class TARProblem(Problem):
                 if self.regimes.partition:
                     regime = self.regimes.classify(paths[:, t - reach : t][:, ::-1])
                 else:
-                    driver = paths[each, t - delay] if outside is None else outside[start + t - reach - delay]
+                    driver = (
+                        paths[each, t - delay]
+                        if outside is None
+                        else outside[start + t - reach - delay]
+                    )
                     regime = (driver[:, None] > cuts).sum(axis=1)
                 mean = constant[each, regime] + (phi[each, regime] * paths[:, t - lags]).sum(axis=1)
                 paths[:, t] = mean + sd[each, regime] * shock
@@ -233,16 +245,22 @@ class TARProblem(Problem):
             if x is not None or steps > min(delays):
                 future = future_regressors(x, self.x, self.series.timeline.future(steps))
                 outside = np.r_[outside, future[:, 0]]
-        return continue_series(self.series, self._reach, steps, self._recursion(draws, rng, outside))
+        return continue_series(
+            self.series, self._reach, steps, self._recursion(draws, rng, outside)
+        )
 
     def replicate(self, draws: Draws, rng: np.random.Generator) -> Array:
         outside = None if self.x is None else pd.Series(self.x.values[:, 0]).ffill().to_numpy()
-        return rerun_series(self.series, self._reach, self.rows[0], self._recursion(draws, rng, outside))
+        return rerun_series(
+            self.series, self._reach, self.rows[0], self._recursion(draws, rng, outside)
+        )
 
     def describe(self, split: Array, thresholds: Array) -> str:
         """A split's rule in words, with the rows in each regime."""
         variable = self.series.name if self.x is None else self.x.names[0]
-        return self.regimes.describe(variable, split[0], thresholds, self.splits.sizes(split[None])[0])
+        return self.regimes.describe(
+            variable, split[0], thresholds, self.splits.sizes(split[None])[0]
+        )
 
     @query
     def rule(self, draws: Draws) -> str:
@@ -251,7 +269,11 @@ class TARProblem(Problem):
         split = self.exact.states[best]
         text = self.describe(split, np.mean(self.splits.gaps(split[None]), axis=0)[0])
         certain = len(self.splits.candidates[0]) == 1
-        return text if certain else f"{text}; this split has probability {self.exact.weights[best]:.2f}"
+        return (
+            text
+            if certain
+            else f"{text}; this split has probability {self.exact.weights[best]:.2f}"
+        )
 
     @query
     def regime_probabilities(self, draws: Draws) -> pd.DataFrame:
@@ -272,7 +294,9 @@ class TARProblem(Problem):
         tables, k = {}, self.regimes.intercept
         for name, labels, lags in zip(self.regimes.names, self.labels, self.regimes.lags):
             if lags:
-                tables[name] = dynamics.roots_table(spread_lags(stack(draws, labels[k:]), lags), prob)
+                tables[name] = dynamics.roots_table(
+                    spread_lags(stack(draws, labels[k:]), lags), prob
+                )
         if not tables:
             raise ValueError("a model with no lags has no roots")
         return pd.concat(tables, names=["regime"])

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import fdtrc
 
 from tszoo.analytic.estimates import Estimate, least_squares
+from tszoo.analytic.priors import Reference
 from tszoo.analytic.rows import Rows, side_by_side
 from tszoo.analytic.tar_posterior import by_block, estimable
 
@@ -86,11 +87,13 @@ def threshold_mle(problem: "TARProblem") -> ThresholdEstimate:
     regime, errors, rows = np.empty(splits.n, dtype=int), np.empty(splits.n), {}
     for j, mine in enumerate(np.split(splits.order[split[0]], split[1:])):
         design, y = problem.design[np.ix_(mine, problem.columns[j])], problem.y[mine]
-        own = rows[regimes.names[j]] = Rows.of(list(design.T[regimes.intercept :]), y, regimes.intercept)
+        own = rows[regimes.names[j]] = Rows.of(
+            list(design.T[regimes.intercept :]), y, regimes.intercept
+        )
         regime[mine], errors[mine] = j, y - design @ own.coefficients
     parts = [side_by_side(list(rows.values()))] if regimes.shared else rows.values()
-    names = [sum(problem.labels, [])] if regimes.shared else problem.labels  # noqa: RUF017
-    fits = [least_squares(*fit, variance=v) for *fit, v in zip(parts, names, problem.variances)]
+    blocks = problem.as_blocks([Reference().sized(own) for own in problem.labels])
+    fits = [least_squares(own, b.labels, variance=b.variance) for own, b in zip(parts, blocks)]
 
     params = {label: values[0] for label, values in problem.named(split[None], thresholds).items()}
     se = dict.fromkeys(params, np.nan)

@@ -27,7 +27,8 @@ LOST = 1e-12
 def by_block(problem: "TARProblem") -> tuple[Array, Array, Array, Array]:
     """For each block and candidate: rows, SSE, log √det X'X, and whether least squares exists."""
     sse, volume, full = problem.splits.least_squares
-    n, k = problem.splits.sizes(problem.splits.candidates[0]).T, [[len(c)] for c in problem.columns]
+    n = problem.splits.sizes(problem.splits.candidates[0]).T
+    k = np.array([[len(own)] for own in problem.columns])
     if problem.regimes.shared:
         n, sse, volume, k = (np.sum(part, axis=0, keepdims=True) for part in (n, sse, volume, k))
         full = full.all(axis=0, keepdims=True)
@@ -134,7 +135,9 @@ class TARPosterior(Posterior):
 
     def _state_log_density(self, components: Array) -> Array:
         lower, upper = self.problem.splits.gaps(self.states[components])
-        return np.log(self.weights[components] / np.where(upper > lower, upper - lower, 1).prod(axis=1))
+        return np.log(
+            self.weights[components] / np.where(upper > lower, upper - lower, 1).prod(axis=1)
+        )
 
     def splits(self) -> pd.DataFrame:
         """The joint posterior of delay and threshold: a row for each split, most probable first."""

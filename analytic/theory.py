@@ -118,7 +118,12 @@ def roots(phi: Any) -> pd.DataFrame:
     root = reciprocal_roots(_coefficients("phi", phi))
     root = root[root.imag >= 0]
     root = root[np.argsort(-np.abs(root), kind="stable")]
-    columns = {"modulus": np.abs(root), "period": period(root), "real": root.real, "imag": root.imag}
+    columns = {
+        "modulus": np.abs(root),
+        "period": period(root),
+        "real": root.real,
+        "imag": root.imag,
+    }
     return pd.DataFrame(columns, pd.RangeIndex(1, len(root) + 1, name="root"))
 
 

@@ -84,7 +84,9 @@ class AR(Model):
         refuse_x(x, "AR")
         prior = self.prior or Reference()
         if self._constrained:
-            return StationaryAR(series, self.order, self.intercept, prior, self.likelihood == "exact")
+            return StationaryAR(
+                series, self.order, self.intercept, prior, self.likelihood == "exact"
+            )
         return ARProblem(series, self.lags, self.intercept, prior)
 
     def reduce(self, problem: Any) -> "Reduced":

@@ -51,10 +51,9 @@ class Model(ABC):
         problem = self.bind(y, x)
         import pymc as pm
 
-        with pm.Model(coords=problem.layout.coords) as model:
-            # PyMC would turn a pandas index into a tuple of objects, which no file can hold.
-            model.add_coord("time", length=len(problem.rows))
-            model.coords["time"] = problem.series.index[problem.rows]
+        time = problem.series.index[problem.rows]
+        time = time if time.dtype.kind == "i" else time.astype(str)  # nutpie takes no other kind
+        with pm.Model(coords=problem.layout.coords | {"time": time.tolist()}) as model:
             self._declare(problem)
         return model
 
@@ -93,7 +92,9 @@ class Model(ABC):
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def _repr_html_(self) -> str:
-        return f"<p><b>{html.escape(repr(self))}</b><br><code>{html.escape(self.equation)}</code></p>"
+        return (
+            f"<p><b>{html.escape(repr(self))}</b><br><code>{html.escape(self.equation)}</code></p>"
+        )
 
 
 def start_simulation(n: int, seed: Seed, v: Any) -> tuple[int, np.random.Generator, float]:

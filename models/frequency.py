@@ -36,13 +36,15 @@ class AroundPeak(Transform):
         inside = (frequency > mode["from"]) & (frequency < mode["to"])
         x, weights = logit((frequency[inside] - lower) / width), problem.exact.weights[inside]
         centre = np.average(x, weights=weights)
-        return cls(lower, width, centre, np.average((x - centre) ** 2, weights=weights) ** 0.5 + 1e-15)
+        return cls(
+            lower, width, centre, np.average((x - centre) ** 2, weights=weights) ** 0.5 + 1e-15
+        )
 
     def backward(self, z: Tensor, *_: Any) -> Tensor:
         return self.lower + self.width * pt.sigmoid(self.centre + self.scale * z)
 
     def forward(self, frequency: Tensor, *_: Any) -> Tensor:
-        return (pt.logit((frequency - self.lower) / self.width) - self.centre) / self.scale
+        return (pm.math.logit((frequency - self.lower) / self.width) - self.centre) / self.scale
 
     def log_jac_det(self, z: Tensor, *_: Any) -> Tensor:
         x = self.centre + self.scale * z
@@ -116,4 +118,4 @@ def reduce_frequency(problem: UnknownFrequency) -> Reduced:
         "angle": 2 * np.pi * (cycles % 1),
     }
     labels = problem.layout.labels
-    return Reduced(_density, (form, problem.harmonics), len(labels), labels, fixed, table)
+    return Reduced(_density, (form, problem.harmonics), labels, fixed, table)

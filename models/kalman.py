@@ -127,13 +127,18 @@ def _add_lagged(gram: Array, lagged: Array, phi: Array) -> None:
 
 
 @compiled
-def _summarise(phi: Array, ma: Array, filtered: Array, counted: Array, lagged: Array, prior: Array) -> Array:
+def _summarise(
+    phi: Array, ma: Array, filtered: Array, counted: Array, lagged: Array, prior: Array
+) -> Array:
     """φ, the MA terms, log det, the Gram matrix, and the Cholesky factor of that plus the prior."""
     size, at = lagged.shape[1], len(phi) + len(ma) + 1
     out = np.zeros(at + 2 * size * size, np.complex128)
     for j in range(at - 1):
         out[j] = phi[j] if j < len(phi) else ma[j - len(phi)]
-    gram, lower = out[at : at + size * size].reshape(size, size), out[at + size * size :].reshape(size, size)
+    gram, lower = (
+        out[at : at + size * size].reshape(size, size),
+        out[at + size * size :].reshape(size, size),
+    )
     for t in range(len(filtered)):
         if counted[t]:
             precision = 1 + 0j
@@ -170,7 +175,9 @@ def _evaluate(
         for j in range(len(ma)):
             ma[j] = -ma[j]
         filtered = _filter(phi, ma, gamma, data)
-        out = filtered.ravel() if each_row else _summarise(phi, ma, filtered, counted, lagged, prior)
+        out = (
+            filtered.ravel() if each_row else _summarise(phi, ma, filtered, counted, lagged, prior)
+        )
         if d == 0:
             values, jacobian = np.empty(len(out)), np.empty((len(pacf), len(out)))
         for i in range(len(out)):
@@ -198,7 +205,10 @@ class Kalman(Op):
         return [[i == 0, False] for i in range(len(node.inputs))]
 
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
-        return [(outputs[1] * cotangents[0]).sum(axis=1), *(disconnected_type() for _ in inputs[1:])]
+        return [
+            (outputs[1] * cotangents[0]).sum(axis=1),
+            *(disconnected_type() for _ in inputs[1:]),
+        ]
 
 
 @register_funcify_default_op_cache_key(Kalman)
@@ -209,7 +219,13 @@ def _numba_kalman(op: Kalman, **_: Any) -> tuple[Any, int]:
     def kalman(pacf: Array, data: Array, counted: Array, lagged: Array, prior: Array) -> Any:
         # The copies give every graph the same argument types, and so one compilation.
         return _evaluate(
-            pacf.copy(), np.int64(p), data.copy(), counted.copy(), lagged.copy(), prior.copy(), np.bool_(each_row)
+            pacf.copy(),
+            np.int64(p),
+            data.copy(),
+            counted.copy(),
+            lagged.copy(),
+            prior.copy(),
+            np.bool_(each_row),
         )
 
     return kalman, zlib.crc32(Path(__file__).read_bytes())  # PyTensor's cache must follow this file

@@ -34,7 +34,7 @@ class Form(NamedTuple):
     groups: tuple[Group, ...]
     owner: tuple[int, ...]  # which variance each coefficient goes with
     variances: int
-    noise: type
+    noise: Any  # the class
     scaled: bool
 
     def each_coefficient(self, by_variance: Tensor) -> Tensor:
@@ -122,12 +122,16 @@ class Declarer:
             return self.name("v", pt.exp(self("log_v", "v", pm.Flat)))
         if form.noise is InverseGamma:
             return self("v", "v", pm.InverseGamma, alpha=numbers["alpha"], beta=numbers["beta"])
-        distribution, key = {HalfNormal: (pm.HalfNormal, "sigma"), HalfCauchy: (pm.HalfCauchy, "beta")}[form.noise]
+        distribution, key = {
+            HalfNormal: (pm.HalfNormal, "sigma"),
+            HalfCauchy: (pm.HalfCauchy, "beta"),
+        }[form.noise]
         return self.name("v", self("sigma", "v", distribution, **{key: numbers["scale"]}) ** 2)
 
     def regression(self, form: Form, numbers: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
         """The coefficients, in the layout's order, and the variances."""
-        v, later = self.variance(form, numbers), []
+        v = self.variance(form, numbers)
+        later: list[Tensor] = []
         for name, start, stop, correlated, coupled in reversed(form.groups):
             if form.noise is Jeffreys:
                 later.insert(0, self(name, name, pm.Flat))

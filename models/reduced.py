@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
-import pytensor
 import pytensor.tensor as pt
 
 from tszoo.analytic.arguments import Array, Draws
@@ -33,7 +32,6 @@ class Terms(NamedTuple):
 class Reduced:
     density: Callable[[Any, dict[str, Tensor], Tensor], Terms]
     form: Hashable
-    size: int
     labels: Sequence[str]
     fixed: dict[str, Array]
     table: dict[str, Array] = field(default_factory=dict)
@@ -41,6 +39,11 @@ class Reduced:
     recover: Callable[[Array, np.random.Generator], Draws] | None = None
     """For a sum over splits: the rest of the parameters, given the split of each draw."""
     target_accept: float = 0.8
+
+    @property
+    def size(self) -> int:
+        """The length of z: a coordinate for each label, and one to pick a split."""
+        return len(self.labels) + (self.recover is not None)
 
     @property
     def key(self) -> Hashable:
@@ -52,8 +55,8 @@ class Reduced:
     @property
     def data(self) -> Array:
         """Everything in one vector: nutpie's compile time grows steeply with each data variable."""
-        rows = [value.reshape(len(value), int(np.prod(value.shape[1:]))) for value in self.table.values()]
-        parts = [*self.fixed.values(), *([np.hstack(rows)] if rows else [])]
+        length = len(next(iter(self.table.values()), ()))
+        parts: list[Any] = [*self.fixed.values(), length, *self.table.values()]
         return np.concatenate([np.ravel(part) for part in parts], dtype=float)
 
     def terms(self, z: Tensor, data: Tensor) -> Terms:
@@ -62,19 +65,20 @@ class Reduced:
             piece = data[at : at + np.size(value)] if np.ndim(value) else data[at]
             unpacked[name] = pt.specify_shape(piece.reshape(np.shape(value)), np.shape(value))
             at += np.size(value)
-        widths = {name: int(np.prod(value.shape[1:])) for name, value in self.table.items()}
-        rows, at = data[at:].reshape((-1, sum(widths.values()))), 0
-        for name, width in widths.items():
-            shape = self.table[name].shape[1:]
-            piece = rows[:, at : at + width].reshape((rows.shape[0], *shape)) if shape else rows[:, at]
-            unpacked[name] = pt.specify_shape(piece, (None, *shape))
+        length, rest, at = data[at].astype("int64"), data[at + 1 :], 0
+        for name, value in self.table.items():
+            width = int(np.prod(value.shape[1:]))
+            piece = rest[at * length : (at + width) * length].reshape((length, *value.shape[1:]))
+            unpacked[name] = pt.specify_shape(piece, (None, *value.shape[1:]))
             at += width
         return self.density(self.form, unpacked, z)
 
     def build(self) -> pm.Model:
         with pm.Model(check_bounds=False) as model:
-            z = pm.Flat("z", shape=self.size + (self.recover is not None))
-            joint, jacobian, parameters = self.terms(z[: self.size], pytensor.shared(self.data, "data"))
+            z = pm.Flat("z", shape=self.size)
+            joint, jacobian, parameters = self.terms(
+                z[: len(self.labels)], pm.Data("data", self.data)
+            )
             total = joint + jacobian
             if self.recover is not None:
                 # One more coordinate, an independent standard normal, picks each draw's split.
@@ -96,7 +100,9 @@ def score_priors(
     form: Form, data: dict[str, Tensor], beta: Tensor, log_v: Tensor, **given: Tensor
 ) -> tuple[Declarer, Tensor]:
     """The priors scored at given values, and the Jacobian from log v to the declared variable."""
-    name, power = {Jeffreys: ("log_v", 0), InverseGamma: ("v", 1)}.get(form.noise, ("sigma", 0.5))
+    name, power = {Jeffreys: ("log_v", 0.0), InverseGamma: ("v", 1.0)}.get(
+        form.noise, ("sigma", 0.5)
+    )
     given |= {group.name: beta[..., group.start : group.stop] for group in form.groups}
     declare = Declarer(given=given | {name: pt.exp(power * log_v) if power else log_v})
     declare.regression(form, data)
@@ -104,8 +110,13 @@ def score_priors(
 
 
 def times(matrix: Tensor, vector: Tensor) -> Tensor:
-    """matrix @ vector. For small matrices this compiles and runs faster than a BLAS call."""
-    return (matrix * vector).sum(axis=-1)
+    """matrix @ vector. BLAS pays only for a stack of them: one compiles faster without it."""
+    if matrix.ndim < 3:
+        return (matrix * vector).sum(axis=-1)
+    _, rows, columns = matrix.type.shape
+    return pt.specify_shape(
+        (matrix.reshape((-1, columns)) @ vector).reshape((-1, rows)), (None, rows)
+    )
 
 
 def _regression_density(form: Form, data: dict[str, Tensor], z: Tensor) -> Terms:
@@ -166,5 +177,5 @@ def reduce_regression(
     labels += [block.variance for block in blocks]
     if log_prior is None:
         only = {name: value[0] for name, value in each.items()}
-        return Reduced(_regression_density, form, len(labels), labels, numbers | only)
-    return Reduced(_regression_density, form, len(labels), labels, numbers, each, recover)
+        return Reduced(_regression_density, form, labels, numbers | only)
+    return Reduced(_regression_density, form, labels, numbers, each, recover)

@@ -42,7 +42,9 @@ class Regression(Model):
     def __post_init__(self) -> None:
         one_of("intercept", self.intercept, [True, False])
         require_prior(self.prior)
-        orders = {name: whole(name, getattr(self, name), 0, MAX_ARMA_ORDER) for name in ("ar", "ma")}
+        orders = {
+            name: whole(name, getattr(self, name), 0, MAX_ARMA_ORDER) for name in ("ar", "ma")
+        }
         self._set(**orders, intercept=bool(self.intercept))
         if self.period is not None:
             self._set(period=as_numbers("period", self.period))
@@ -53,7 +55,9 @@ class Regression(Model):
 
     @property
     def frequencies(self) -> tuple[float, ...]:
-        return () if self.period is None else with_harmonics(np.divide(1, self.period), self.harmonics)
+        return (
+            () if self.period is None else with_harmonics(np.divide(1, self.period), self.harmonics)
+        )
 
     def _declare(self, problem: Any) -> None:
         import pymc as pm
@@ -101,7 +105,9 @@ class Regression(Model):
         n, rng, v = start_simulation(n, seed, v)
         refuse_intercept(self, intercept)
         if (np.size(phi), np.size(ma)) != (self.ar, self.ma):
-            raise ValueError(f"{self!r} needs {self.ar} phi and {self.ma} ma, got {phi!r} and {ma!r}")
+            raise ValueError(
+                f"{self!r} needs {self.ar} phi and {self.ma} ma, got {phi!r} and {ma!r}"
+            )
         phi, ma = vector("phi", phi, self.ar), vector("ma", ma, self.ma)
         if not is_stationary(phi):
             raise ValueError(f"the errors must be stationary, got phi={phi.tolist()}")
@@ -119,4 +125,4 @@ class Regression(Model):
     @property
     def equation(self) -> str:
         terms = ["intercept"] * self.intercept + ["waves"] * bool(self.period) + ["x[t]·beta"]
-        return f"y[t] = {' + '.join(terms)} + u[t],  u ~ ARMA({self.ar}, {self.ma}) with innovation variance v"
+        return f"y[t] = {' + '.join(terms)} + u[t],  u ~ ARMA({self.ar}, {self.ma})"

@@ -48,10 +48,14 @@ class Sinusoid(Model):
         elif not isinstance(self.frequency, Uniform | None):
             self._set(frequency=as_numbers("frequency", self.frequency))
         most = MAX_COEFFICIENTS // 2 if self.frequencies else MAX_UNKNOWN_HARMONICS
-        self._set(harmonics=whole("harmonics", self.harmonics, 1, most), intercept=bool(self.intercept))
+        self._set(
+            harmonics=whole("harmonics", self.harmonics, 1, most), intercept=bool(self.intercept)
+        )
         bounds, highest = self.frequency, 0.5 / self.harmonics
         if isinstance(bounds, Uniform) and (bounds.lower < 0 or bounds.upper > highest):
-            raise ValueError(f"the frequency's range must lie within 0 to {highest:g}, got {bounds}")
+            raise ValueError(
+                f"the frequency's range must lie within 0 to {highest:g}, got {bounds}"
+            )
 
     @property
     def frequencies(self) -> tuple[float, ...]:
@@ -107,8 +111,12 @@ class Sinusoid(Model):
         refuse_intercept(self, intercept)
         if (frequency is None) != bool(self.frequencies):
             raise ValueError("give the frequency once: to the model, or else to simulate")
-        every = self.frequencies or with_harmonics(number("frequency", frequency, 0), self.harmonics)
-        return simulated(rng.normal(number("intercept", intercept) + wave_sum(every, a, b, n), v**0.5))
+        every = self.frequencies or with_harmonics(
+            number("frequency", frequency, 0), self.harmonics
+        )
+        return simulated(
+            rng.normal(number("intercept", intercept) + wave_sum(every, a, b, n), v**0.5)
+        )
 
     @property
     def equation(self) -> str:

@@ -14,7 +14,9 @@ from tszoo.models.priors import Form, Tensor, describe
 from tszoo.models.reduced import Reduced, Terms, score_priors, times
 
 
-def observe(problem: StationaryProblem, pacf: Tensor, design: Array, beta: Tensor, v: Tensor) -> None:
+def observe(
+    problem: StationaryProblem, pacf: Tensor, design: Array, beta: Tensor, v: Tensor
+) -> None:
     """y[t] given its past is normal, with the Kalman filter's mean and variance.
 
     The filter is linear, so the errors of y − Xβ are those of y less those of X times β.
@@ -49,7 +51,8 @@ def _density(shape: _Shape, data: dict[str, Tensor], z: Tensor) -> Terms:
     squares, beta = gram[k, k], pt.zeros(0)
     if k:
         log_stretch = data["stretch"] * z[d]
-        target, solved = lower[k, :k] + data["unit"] * pt.exp(log_stretch) * z[d + 1 :], []
+        target = lower[k, :k] + data["unit"] * pt.exp(log_stretch) * z[d + 1 :]
+        solved: list[Tensor] = []
         for j in reversed(range(k)):  # back substitution
             solved.insert(0, target[j] / lower[j, j])
             target = target - lower[j, :k] * solved[0]
@@ -107,4 +110,4 @@ def reduce_stationary(problem: StationaryProblem, block: Block) -> Reduced:
     labels = [*problem.blocks[0].labels, *problem.layout.labels_of("phi", "ma"), "v"]
     table = {"filtered": data.filtered, "counted": data.counted}
     shape = _Shape(form, p, data.q, k, autoregression)
-    return Reduced(_density, shape, len(labels), labels, fixed, table, target_accept=0.9)
+    return Reduced(_density, shape, labels, fixed, table, target_accept=0.9)

@@ -80,18 +80,28 @@ class TAR(Model):
         one_of("intercept", self.intercept, [True, False])
         one_of("variance", self.variance, ["separate", "shared"])
         order = tuple(map(as_order, self.order)) if is_many(self.order) else as_order(self.order)
-        delay = distinct("delay", self.delay, 0) if is_many(self.delay) else whole("delay", self.delay, 0, MAX_LAG)
+        delay = (
+            distinct("delay", self.delay, 0)
+            if is_many(self.delay)
+            else whole("delay", self.delay, 0, MAX_LAG)
+        )
         regimes = whole("regimes", self.regimes, 2, MAX_REGIMES)
         if not isinstance(self.threshold, Uniform | None):
             cuts = np.atleast_1d(finite("threshold", self.threshold))
             if cuts.ndim > 1 or not 0 < len(cuts) < MAX_REGIMES or (np.diff(cuts) <= 0).any():
-                raise ValueError(f"threshold must be a number or increasing numbers, got {self.threshold!r}")
+                raise ValueError(
+                    f"threshold must be a number or increasing numbers, got {self.threshold!r}"
+                )
             if regimes not in (2, len(cuts) + 1):
-                raise ValueError(f"{regimes} regimes need {regimes - 1} thresholds, got {len(cuts)}")
+                raise ValueError(
+                    f"{regimes} regimes need {regimes - 1} thresholds, got {len(cuts)}"
+                )
             regimes = len(cuts) + 1
             self._set(threshold=cuts.item() if regimes == 2 else tuple(cuts.tolist()))
         elif regimes > 3 and self.partition is None:
-            raise ValueError(f"at most two thresholds can be unknown; fix them for regimes={regimes}")
+            raise ValueError(
+                f"at most two thresholds can be unknown; fix them for regimes={regimes}"
+            )
         if is_many(self.order) and len(order) != regimes:  # type: ignore[arg-type]
             raise ValueError(
                 f"order has an entry for each regime, but there are {regimes} regimes and order "
@@ -177,16 +187,24 @@ class TAR(Model):
         refuse_intercept(self, intercept)
         phi = [()] * self.regimes if phi is None else phi
         if not is_many(phi) or [np.size(own) for own in phi] != list(map(len, shape.lags)):
-            raise ValueError(f"phi must have an entry for each regime, for the lags {shape.lags}; got {phi!r}")
+            raise ValueError(
+                f"phi must have an entry for each regime, for the lags {shape.lags}; got {phi!r}"
+            )
         phi = [vector("phi", own, np.size(own)) for own in phi]
         if (v := vector("v", v, self.regimes)).min() <= 0 or (shape.shared and np.ptp(v)):
-            raise ValueError(f"v must be positive, and one number if it is shared; got {v.tolist()}")
+            raise ValueError(
+                f"v must be positive, and one number if it is shared; got {v.tolist()}"
+            )
         known = replace(
             self,
             threshold=self.threshold if threshold is None else threshold,
             delay=self.delay if delay is None else delay,
         )._regimes
-        if not isinstance(known.cuts, tuple) or len(known.cuts) + 1 != self.regimes or len(known.delays) > 1:
+        if (
+            not isinstance(known.cuts, tuple)
+            or len(known.cuts) + 1 != self.regimes
+            or len(known.delays) > 1
+        ):
             raise ValueError(f"to simulate, give {self.regimes - 1} threshold(s) and one delay")
         known.check_outside(table := None if x is None else read_regressors(x)[0])
         burn, outside = BURN_IN * (initial is None), None
@@ -196,12 +214,19 @@ class TAR(Model):
             outside = np.r_[np.resize(table.values[:, 0], burn), table.values[:, 0]]
         reach = max(known.needed(outside=x is not None), default=0)
         start = vector("initial", 0 if initial is None else initial, reach).tolist()
-        inputs = vector("intercept", intercept, self.regimes), np.sqrt(v), rng.standard_normal(burn + n)
+        inputs = (
+            vector("intercept", intercept, self.regimes),
+            np.sqrt(v),
+            rng.standard_normal(burn + n),
+        )
         values = known.simulate(start, phi, *inputs, outside)[burn:]
         return simulated(values, x.index if isinstance(x, pd.Series | pd.DataFrame) else None)
 
     @property
     def equation(self) -> str:
         rule = "partition(last values)" if self.partition else "low if y[t-delay] <= threshold"
-        constant, v = "intercept[j] + " * self.intercept, "v" if self.variance == "shared" else "v[j]"
+        constant, v = (
+            "intercept[j] + " * self.intercept,
+            "v" if self.variance == "shared" else "v[j]",
+        )
         return f"y[t] = {constant}Σ phi[j, i]·y[t-i] + e[t],  e[t] ~ N(0, {v}),  j = {rule}"

@@ -15,7 +15,7 @@ from tszoo.analytic.tar_posterior import estimable
 from tszoo.models.priors import Declarer, Tensor
 from tszoo.models.reduced import Reduced, pick, reduce_regression
 
-LOST = 1e-8
+LOST = 1e-7
 """The most posterior mass in the splits that the reduced form leaves out."""
 
 
@@ -33,7 +33,7 @@ def declare_regime(problem: TARProblem, mu: Tensor, sigma: Tensor) -> Tensor:
     each_row = pm.logp(pm.Normal.dist(mu, sigma[:, None]), problem.y)
     gain = (each_row[:-1] - each_row[1:])[:, problem.splits.order]  # from moving down a regime
     sums = pt.concatenate([pt.zeros_like(gain[..., :1]), pt.cumsum(gain, axis=-1)], axis=-1)
-    log_lik = sum(sums[j, splits[:, 0], cuts] for j, cuts in enumerate(splits.T[1:]))
+    log_lik: Tensor = sum(sums[j, splits[:, 0], cuts] for j, cuts in enumerate(splits.T[1:]))
 
     # The chosen split's likelihood, which y adds, is traded for the sum over all the splits.
     chosen = pick(log_prior + log_lik, pm.Uniform("split_quantile"))

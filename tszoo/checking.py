@@ -77,7 +77,9 @@ def normal_scores(values: Array, marginal: Marginal) -> Array:
     by_rank = ndtri((np.arange(size) + 0.5) / size)
     knots = np.unique((ndtr(np.linspace(by_rank[0], by_rank[-1], 41)) * size).astype(int))
     scores = np.empty(size)
-    scores[order] = np.interp(by_rank, by_rank[knots], _score(marginal.cdf(values.flat[order[knots]])))
+    scores[order] = np.interp(
+        by_rank, by_rank[knots], _score(marginal.cdf(values.flat[order[knots]]))
+    )
     return scores.reshape(values.shape)
 
 
@@ -108,7 +110,9 @@ def judge(draws: Draws, statistics: Any, exact: Posterior | None) -> Check:
     """Check (chain, draw) arrays by label. Without an exact posterior, diagnostics decide."""
     labels, values = list(draws), np.array(list(draws.values()), dtype=float)
     if values.shape[2] < FEWEST_DRAWS:
-        raise ValueError(f"a check needs at least {FEWEST_DRAWS} draws a chain, got {values.shape[2]}")
+        raise ValueError(
+            f"a check needs at least {FEWEST_DRAWS} draws a chain, got {values.shape[2]}"
+        )
     if not (good := np.isfinite(values).all(axis=(1, 2))).all():
         raise ValueError(f"the draws of {labels[good.argmin()]} hold NaN or infinite values")
     failures, limit = [], None
@@ -125,7 +129,9 @@ def judge(draws: Draws, statistics: Any, exact: Posterior | None) -> Check:
         for i, label in enumerate(labels):
             worst = max(errors, key=lambda name: abs(errors[name][i]))
             if not (size := abs(errors[worst][i])) <= limit:
-                failures.append(f"{label}: {_COMPARISONS[worst]} is off by {size:.1f} Monte Carlo errors")
+                failures.append(
+                    f"{label}: {_COMPARISONS[worst]} is off by {size:.1f} Monte Carlo errors"
+                )
             if marginals[i].discrete:  # ties would upset the rank diagnostics
                 values[i] = scores[i]
     columns |= {"ess_bulk": ess(values, "bulk"), "r_hat": r_hat(values)}
@@ -134,11 +140,15 @@ def judge(draws: Draws, statistics: Any, exact: Posterior | None) -> Check:
             failures.append(f"{label}: {reason}")
 
     def total(*names: str) -> int:
-        return sum(int(np.sum(np.asarray(statistics[name]))) for name in names if name in statistics)
+        return sum(
+            int(np.sum(np.asarray(statistics[name]))) for name in names if name in statistics
+        )
 
     divergences, deep = total("diverging"), total("maxdepth_reached", "reached_max_treedepth")
     if divergences and exact is None:  # with an exact posterior, any harm shows in the comparison
-        failures.append(f"{divergences} divergent transitions: the draws may miss part of the posterior")
+        failures.append(
+            f"{divergences} divergent transitions: the draws may miss part of the posterior"
+        )
     notes = (f"{deep} draws reached the maximum tree depth.",) if deep else ()
     return Check(pd.DataFrame(columns, labels), tuple(failures), limit, divergences, notes)
 
@@ -152,6 +162,8 @@ def check(idata: Any, exact: Posterior) -> Check:
     if not isinstance(exact, Posterior):
         raise ValueError(f"exact must be the result of model.exact(y), got {type(exact).__name__}")
     if "posterior" not in getattr(idata, "children", ()):
-        raise ValueError("idata must be an ArviZ DataTree with a posterior group, such as fit.idata")
+        raise ValueError(
+            "idata must be an ArviZ DataTree with a posterior group, such as fit.idata"
+        )
     statistics = idata["sample_stats"] if "sample_stats" in idata.children else {}
     return judge(exact.layout.flatten(idata["posterior"]), statistics, exact)

@@ -16,7 +16,7 @@ from tszoo.results import Fit
 from tszoo.trees import over_time
 
 MOST_SAMPLED_ROWS = 200
-"""The default holdout's limit when some fit has no closed form, since each row then costs a PSIS."""
+"""The default holdout's limit when a fit has no closed form: each row then costs a PSIS."""
 
 
 def _named(things: Any) -> dict[str, Any]:
@@ -25,7 +25,9 @@ def _named(things: Any) -> dict[str, Any]:
         return {str(name): thing for name, thing in things.items()}
     things = list(things)
     names = [repr(getattr(thing, "model", thing)) for thing in things]
-    numbered = [f"{name} #{i + 1}" if names.count(name) > 1 else name for i, name in enumerate(names)]
+    numbered = [
+        f"{name} #{i + 1}" if names.count(name) > 1 else name for i, name in enumerate(names)
+    ]
     return dict(zip(numbered, things))
 
 

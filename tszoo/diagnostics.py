@@ -20,7 +20,9 @@ def _arviz(name: str, values: Array, **options: Any) -> Array:
 
 def ess(values: Array, method: str) -> Array:
     """Effective sample sizes, for arrays whose last two axes are chain and draw."""
-    return _arviz("ess", values, method=method, **({"prob": (0.05, 0.95)} if method == "tail" else {}))
+    return _arviz(
+        "ess", values, method=method, **({"prob": (0.05, 0.95)} if method == "tail" else {})
+    )
 
 
 def r_hat(values: Array) -> Array:

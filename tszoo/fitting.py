@@ -52,7 +52,9 @@ def fit(
     chains, rng = whole("chains", chains, 1, MAX_CHAINS), generator(seed)
     whole("chains × draws", chains * draws, 1, MAX_DRAWS)
     problem = model.bind(y, x)
-    one_of(f"method, for {type(model).__name__},", method, [None, "nuts", "exact", *problem.samplers])
+    one_of(
+        f"method, for {type(model).__name__},", method, [None, "nuts", "exact", *problem.samplers]
+    )
     within_memory("the draws", 4 * chains * draws * len(problem.layout.labels), "ask for fewer")
     exact = problem.exact if problem.has_exact or method == "exact" else None
     problem.review()

@@ -1,8 +1,5 @@
-"""Run nutpie on a model's reduced form, compiling each shape of model once."""
+"""Run nutpie on a model's reduced form."""
 
-import threading
-from collections.abc import Hashable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +7,7 @@ import nutpie
 import pyarrow
 
 from tszoo.analytic.arguments import Array, Draws
+from tszoo.compiler import compiled
 from tszoo.models.reduced import Reduced
 
 TUNE = 300
@@ -23,20 +21,6 @@ _STATISTICS = (
     "energy",
     "logp",
 )
-_compiled: dict[Hashable, Any] = {}
-_compiling = threading.Lock()
-
-
-def _compile(reduced: Reduced) -> Any:
-    with _compiling:
-        if reduced.key not in _compiled:
-            model = nutpie.compile_pymc_model(reduced.build(), var_names=["parameters"])
-
-            def start(seed: int) -> Array:  # dispersed, since z is roughly standard normal
-                return np.random.default_rng(seed).uniform(-2, 2, model.n_dim)
-
-            _compiled[reduced.key] = replace(model, initial_point_func=start)
-        return _compiled[reduced.key]
 
 
 def sample(
@@ -49,7 +33,7 @@ def sample(
 ) -> tuple[Draws, Draws]:
     """(chain, draw) arrays of the parameters and of the sampler's statistics."""
     sampler = nutpie.sample(
-        _compile(reduced).with_data(data=reduced.data),  # a copy: fits never share data
+        compiled(reduced),
         draws=draws,
         tune=4 * TUNE if careful else TUNE,
         chains=chains,
@@ -69,8 +53,7 @@ def sample(
         return np.stack([np.asarray(batch.column(name))[-draws:] for batch in batches])
 
     flat = [pyarrow.array(batch.column("parameters")).flatten().to_numpy() for batch in values]
-    width = len(reduced.labels) + (reduced.recover is not None)
-    parameters = np.stack([chain.reshape(-1, width)[-draws:] for chain in flat])
+    parameters = np.stack([chain.reshape(-1, reduced.size)[-draws:] for chain in flat])
     found = dict(zip(reduced.labels, np.moveaxis(parameters, -1, 0)))
     if reduced.recover is not None:
         rest = reduced.recover(parameters[..., -1].ravel().astype(int), rng)

@@ -91,7 +91,9 @@ def fitted(problem: Problem, draws: Draws) -> pd.DataFrame:
     for mean, sd in _blocks(problem, draws):
         error = mean - y
         first += error.sum(axis=0) / count(draws)
-        second += (np.einsum("st,st->t", error, error) + np.einsum("st,st->t", sd, sd)) / count(draws)
+        second += (np.einsum("st,st->t", error, error) + np.einsum("st,st->t", sd, sd)) / count(
+            draws
+        )
     columns = {"observed": y, "mean": y + first, "sd": np.sqrt(second - first**2)}
     return pd.DataFrame(columns, problem.series.index[problem.rows])
 
@@ -104,11 +106,15 @@ def ljung_box(problem: Problem, residuals: pd.Series, lags: int | None) -> pd.Se
     within = np.zeros((2, len(problem.series)))
     within[0, problem.rows], within[1, problem.rows] = residuals - residuals.mean(), 1
     # Without gaps a lag has n − h pairs, and this is the usual statistic.
-    products, pairs = np.array([np.vecdot(within[:, h:], within[:, :-h]) for h in range(1, lags + 1)]).T
+    products, pairs = np.array(
+        [np.vecdot(within[:, h:], within[:, :-h]) for h in range(1, lags + 1)]
+    ).T
     rho = products / (within[0] @ within[0])
     statistic = n * (n + 2) * (rho**2 / np.maximum(pairs, 1)).sum()
     df = max(np.count_nonzero(pairs) - used, 1)
-    return pd.Series({"statistic": statistic, "lags": lags, "df": df, "p_value": chdtrc(df, statistic)})
+    return pd.Series(
+        {"statistic": statistic, "lags": lags, "df": df, "p_value": chdtrc(df, statistic)}
+    )
 
 
 def pointwise(problem: Problem, draws: Draws, first: int = 0) -> Array:

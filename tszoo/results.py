@@ -75,12 +75,16 @@ class Fit(Displayed):
         """The share of each Metropolis step's proposals that were accepted."""
         stats, prefix = self.idata["sample_stats"].to_dataset(), "acceptance_"
         rates = {str(name): float(stats[name].mean()) for name in stats}
-        return pd.Series({n.removeprefix(prefix): r for n, r in rates.items() if n.startswith(prefix)})
+        return pd.Series(
+            {n.removeprefix(prefix): r for n, r in rates.items() if n.startswith(prefix)}
+        )
 
     def summary(self, prob: float = 0.95) -> pd.DataFrame:
         """Each parameter's mean, sd and central interval, with ArviZ's diagnostics."""
         ends, draws = tails(prob), self.draws
-        rows = draws | {k: v for k, v in self.problem.derived(draws).items() if np.isfinite(v).any()}
+        rows = draws | {
+            k: v for k, v in self.problem.derived(draws).items() if np.isfinite(v).any()
+        }
         values = np.array(list(rows.values()), dtype=float)
         columns = {"mean": np.nanmean(values, axis=1), "sd": np.nanstd(values, axis=1)}
         columns.update(zip(percent_labels(ends), np.nanquantile(values, ends, axis=1)))
@@ -98,9 +102,14 @@ class Fit(Displayed):
         verdict = judge(draws, self.idata["sample_stats"], exact)
         if self.method != "exact":
             return verdict
-        notes = ["These draws came from the exact posterior itself, so their agreement proves nothing."]
+        notes = [
+            "These draws came from the exact posterior itself, so their agreement proves nothing."
+        ]
         if self.rejected is not None:
-            notes += ["The NUTS draws FAILED, and were set aside: see fit.rejected.", *self.rejected.failures[:3]]
+            notes += [
+                "The NUTS draws FAILED, and were set aside: see fit.rejected.",
+                *self.rejected.failures[:3],
+            ]
         return replace(verdict, notes=tuple(notes))
 
     def forecast(self, steps: int, x: Any = None, *, seed: Seed = None) -> prediction.Forecast:
@@ -109,7 +118,9 @@ class Fit(Displayed):
         Without a seed, the same fit always gives the same paths.
         """
         draws = self.draws
-        return prediction.forecast(self.problem, draws, self._shape, steps, x, self._rng(seed, draws))
+        return prediction.forecast(
+            self.problem, draws, self._shape, steps, x, self._rng(seed, draws)
+        )
 
     @staticmethod
     def _rng(seed: Seed, draws: Draws) -> np.random.Generator:
@@ -166,7 +177,7 @@ class Fit(Displayed):
         return self.idata
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one NetCDF file, for `tz.load` or plain ArviZ. A failure leaves an old file whole."""
+        """Write one NetCDF file, for `tz.load` or plain ArviZ. A failure spares an old file."""
         from tszoo.storage import save
 
         save(self, path)
@@ -180,7 +191,9 @@ class Fit(Displayed):
 
     def __getattr__(self, name: str) -> Any:
         if "problem" not in vars(self) or name not in self._queries():
-            own = f"; its family adds {', '.join(self._queries()) or 'nothing'}" if vars(self) else ""
+            own = (
+                f"; its family adds {', '.join(self._queries()) or 'nothing'}" if vars(self) else ""
+            )
             raise AttributeError(f"this fit has no {name!r}{own}")
         method = getattr(self.problem, name)
         return update_wrapper(partial(method, self.draws), method, ("__name__", "__doc__"), ())
@@ -196,12 +209,18 @@ class Fit(Displayed):
         method = f"Method: {self.method}, {chains} × {draws:,} draws"
         if self.method != "exact":
             verdict = self.check()
-            against = "Diagnostics" if verdict.limit is None else "Check against the exact posterior"
+            against = (
+                "Diagnostics" if verdict.limit is None else "Check against the exact posterior"
+            )
             method += f". {against}: {'passed' if verdict.passed else 'FAILED, see fit.check()'}"
         if len(rates := self.acceptance):
             notes.append("Acceptance: " + ", ".join(f"{k} {rate:.2f}" for k, rate in rates.items()))
         table = self.summary()
-        for column, style in {"ess_bulk": "{:.0f}", "ess_tail": "{:.0f}", "r_hat": "{:.3f}"}.items():
+        for column, style in {
+            "ess_bulk": "{:.0f}",
+            "ess_tail": "{:.0f}",
+            "r_hat": "{:.3f}",
+        }.items():
             if column in table:
                 table[column] = table[column].map(style.format)
         return title, table, [*notes, method, *([self.why_exact] if self.why_exact else [])]

@@ -42,7 +42,9 @@ def _encode(value: Any) -> Any:
     if isinstance(value, pd.offsets.BaseOffset):
         return {"type": "offset", "freq": value.freqstr}
     if is_dataclass(value):
-        return {"type": type(value).__name__} | {f.name: getattr(value, f.name) for f in fields(value)}
+        return {"type": type(value).__name__} | {
+            f.name: getattr(value, f.name) for f in fields(value)
+        }
     return value.item() if isinstance(value, np.generic) else str(value)
 
 
@@ -56,14 +58,25 @@ def _decode(found: dict[str, Any]) -> Any:
     classes += [RecordedPartition, Check, pd.DataFrame, pd.Timedelta, pd.DateOffset]
     makers = {c.__name__: c for c in classes} | {"offset": pd.tseries.frequencies.to_offset}
     kind = found.pop("type")
-    return makers[kind](**(found if kind == "DataFrame" else {k: frozen(v) for k, v in found.items()}))
+    return makers[kind](
+        **(found if kind == "DataFrame" else {k: frozen(v) for k, v in found.items()})
+    )
 
 
 def _describe_index(index: pd.Index) -> tuple[Array, dict[str, Any]]:
-    about: dict[str, Any] = {"name": index.name, "dtype": str(index.dtype), "zone": None, "freq": None}
+    about: dict[str, Any] = {
+        "name": index.name,
+        "dtype": str(index.dtype),
+        "zone": None,
+        "freq": None,
+    }
     if isinstance(index, pd.DatetimeIndex):
         zone = index.tz and pd._libs.tslibs.timezones.get_timezone(index.tz)  # names dateutil's too
-        about |= {"dtype": f"datetime64[{index.unit}]", "zone": zone and str(zone), "freq": index.freq}
+        about |= {
+            "dtype": f"datetime64[{index.unit}]",
+            "zone": zone and str(zone),
+            "freq": index.freq,
+        }
     return (index.to_numpy() if index.dtype.kind in "if" else index.asi8), about
 
 
@@ -105,7 +118,9 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
             if (places := series.index.get_indexer(time)).min() >= 0:
                 groups[name].coords["tszoo_step"] = "time", places
     data = {"y": ("step", series.values), "index": ("step", ticks)}
-    groups["/tszoo"] = xr.Dataset(data | ({} if x is None else {"x": (("step", "column"), x.values)}))
+    groups["/tszoo"] = xr.Dataset(
+        data | ({} if x is None else {"x": (("step", "column"), x.values)})
+    )
     groups["/"].attrs |= {"tszoo_format": FORMAT, "tszoo": json.dumps(about, default=_encode)}
     with tempfile.TemporaryDirectory(dir=target.parent) as folder:
         draft = Path(folder, "fit.nc")
@@ -125,7 +140,9 @@ def load(path: str | os.PathLike[str], **functions: Any) -> Fit:
     except PermissionError:
         raise
     except (OSError, ValueError, KeyError, RuntimeError) as error:
-        raise ValueError(f"{path} is truncated or damaged, or is not a NetCDF file: {error}") from None
+        raise ValueError(
+            f"{path} is truncated or damaged, or is not a NetCDF file: {error}"
+        ) from None
     if (version := tree.attrs.pop("tszoo_format", None)) is None:
         raise ValueError(f"{path} is not a tszoo fit; ArviZ opens other draws with az.from_netcdf")
     if version != FORMAT:
@@ -158,4 +175,6 @@ def _rebuild(tree: xr.DataTree) -> Fit:
             time = index[group["tszoo_step"].values].rename("time")
             groups[name] = group.drop_vars("tszoo_step").assign_coords(time=time)
     model, idata = about["model"], xr.DataTree.from_dict(groups)
-    return Fit(model, model.bind(series, x), idata, about["method"], about["why_exact"], about["rejected"])
+    return Fit(
+        model, model.bind(series, x), idata, about["method"], about["why_exact"], about["rejected"]
+    )

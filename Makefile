@@ -1,0 +1,46 @@
+# Needs only Python and make: uv is installed into .tools, and finds Python 3.12 or later.
+UV := .tools/bin/uv
+BIN := .venv/bin
+SYNC := $(UV) sync --quiet --locked --inexact --compile-bytecode
+
+.PHONY: demo test lab lint notebooks package bench calibrate
+
+demo: $(UV)
+	$(SYNC)
+	$(BIN)/tszoo
+
+test: $(UV)
+	$(SYNC) --group test
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lab: $(UV)
+	$(SYNC) --group lab
+	$(BIN)/jupyter lab notebooks
+
+lint: $(UV)
+	$(SYNC) --group lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+# Reruns every notebook. ARGS=--write keeps the new outputs.
+notebooks: $(UV)
+	$(SYNC) --group test
+	$(BIN)/python notebooks/run.py $(ARGS)
+
+# Installs the wheel and the git repository elsewhere, by pip and by uv, and runs each.
+package: $(UV)
+	$(SYNC)
+	bash .ci/package
+
+bench: $(UV)
+	$(SYNC) --group bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+calibrate: $(UV)
+	$(SYNC)
+	$(BIN)/python -m calibration $(ARGS)
+
+$(UV):
+	python3 -m venv .tools
+	.tools/bin/pip install --quiet uv
