@@ -1,0 +1,28 @@
+"""Plots on matplotlib. Each draws on the `ax` or `axes` that you give, or on a new figure.
+
+Traces, ranks, pairs and predictive checks are ArviZ's: pass it `fit.idata`.
+"""
+
+from tszoo.plots.contours import joint
+from tszoo.plots.correlations import acf, orders, residuals
+from tszoo.plots.cycles import components, frequency, roots, spectrum
+from tszoo.plots.densities import density, posterior
+from tszoo.plots.paths import series
+from tszoo.plots.thresholds import lag_scatter, regimes, threshold
+
+__all__ = [
+    "acf",
+    "components",
+    "density",
+    "frequency",
+    "joint",
+    "lag_scatter",
+    "orders",
+    "posterior",
+    "regimes",
+    "residuals",
+    "roots",
+    "series",
+    "spectrum",
+    "threshold",
+]

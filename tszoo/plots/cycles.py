@@ -1,0 +1,138 @@
+"""Cycles: roots, the spectrum, latent components, and an unknown frequency."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from tszoo.analytic.arguments import MAX_COEFFICIENTS, Array, percent_labels, tails, whole
+from tszoo.analytic.describe import periodogram
+from tszoo.analytic.lags import spread_lags
+from tszoo.analytic.layout import spaced, stack
+from tszoo.analytic.theory import reciprocal_roots
+from tszoo.plots.densities import curve
+from tszoo.plots.sources import Source, require_family, require_fit, require_source
+from tszoo.plots.style import (
+    BLACK,
+    BLUE,
+    GREY,
+    WIDTH,
+    dots,
+    legend,
+    look,
+    name,
+    panel,
+    panels,
+    percent,
+)
+from tszoo.plots.timeaxis import band, line, on_timeline, time_axis
+from tszoo.results import Fit
+
+PER_STEP = "frequency (cycles per step)"
+
+
+def _polynomials(fit: Fit, most: int) -> dict[str, Array]:
+    """Some draws of φ for each regime; a model without regimes has one, named ""."""
+    lags: dict[str, dict[int, str]] = {}
+    for label in fit.problem.layout.labels_of("phi"):
+        regime, _, lag = label.removeprefix("phi[").removesuffix("]").rpartition(", ")
+        lags.setdefault(regime, {})[int(lag)] = label
+    draws = spaced(fit.draws, most)
+    return {j: spread_lags(stack(draws, [*own.values()]), [*own]) for j, own in lags.items()}
+
+
+def roots(fit: Fit, *, ax: Axes | None = None) -> Axes:
+    """Draws of the reciprocal roots, by regime in a TAR. Stationary ones lie inside the circle."""
+    require_fit("roots", fit)
+    polynomials = _polynomials(fit, 500)
+    require_family("roots", fit, bool(polynomials), "a model with autoregressive terms")
+    ax, angle = panel(ax, (4.8, 4.8)), np.linspace(0, 2 * np.pi, 361)
+    ax.plot(np.cos(angle), np.sin(angle), color=BLACK, linewidth=0.8, label="unit circle")
+    for i, (regime, phi) in enumerate(polynomials.items()):
+        found = reciprocal_roots(phi[:: 1 + phi.shape[1] ** 2 // 500]).ravel()
+        color, _, marker = look(i)
+        label = f"{regime} regime" if regime else "draws"
+        dots(ax, found.real, found.imag, color, marker, markersize=3, alpha=0.5, label=label)
+    for guide in (ax.axhline, ax.axvline):
+        guide(0, color=GREY, linewidth=0.4, zorder=0)
+    ax.set_aspect("equal")
+    name(ax, "real part of the reciprocal root", "imaginary part")
+    legend(ax, above=True)
+    return ax
+
+
+def spectrum(fit: Fit, *, prob: float = 0.95, ax: Axes | None = None) -> Axes:
+    """The spectral density's median and band over the periodogram; a regression's is its errors'."""
+    require_fit("spectrum", fit)
+    require_family(
+        "spectrum", fit, hasattr(fit, "spectrum"), "an AR, or a Regression with ARMA errors"
+    )
+    grid, problem = np.linspace(0, 0.5, 401), fit.problem
+    for phi in _polynomials(fit, 1000).values():  # a sharp peak could fall between the points
+        grid = np.union1d(grid, np.abs(np.angle(reciprocal_roots(phi.mean(axis=0)))) / (2 * np.pi))
+    table, errors = fit.spectrum(grid, prob), problem.series.values
+    if hasattr(problem, "trend"):
+        centre = {label: np.mean(values, keepdims=True) for label, values in fit.draws.items()}
+        errors = errors - problem.trend(centre, np.s_[:])[0]
+    raw, ax = periodogram(errors), panel(ax)
+    dots(ax, raw.index.to_numpy(), raw.to_numpy(), GREY, label="periodogram")
+    ax.plot(grid, table["median"], color=BLUE, label=f"model, {percent(prob)}")
+    band(ax, grid, *table.to_numpy().T[1:], color=BLUE)
+    ax.set_yscale("log")
+    # A periodogram has values near zero, which a log scale would chase.
+    ax.set(xlim=(0, 0.5), ylim=(max(ax.get_ylim()[0], table["median"].min() / 1000), None))
+    name(ax, PER_STEP, "spectral density")
+    legend(ax, above=True)
+    return ax
+
+
+def components(fit: Fit, most: int = 4, *, prob: float = 0.95, axes: Any = None) -> Array:
+    """An AR's series, and below it the latent components of its `most` most persistent roots."""
+    require_fit("components", fit)
+    require_family("components", fit, hasattr(fit, "components"), "an AR")
+    found = fit.roots().head(whole("most", most, 1, MAX_COEFFICIENTS))
+    table, y, count = fit.components(prob), fit.y, len(found) + 1
+    rows = y.index.get_indexer(table.index)
+    axes = panels(axes, count, 1, (WIDTH, 0.5 + 1.3 * count), sharex=True)
+    x = [time_axis(ax, y.index) for ax in axes][-1]
+    line(axes[0], x, y.to_numpy(), color=BLACK)
+    name(axes[0], y=str(y.name))
+    for ax, (j, root) in zip(axes[1:], found.iterrows()):
+        columns = [(part, f"root {j}") for part in ["mean", *percent_labels(tails(prob))]]
+        mean, lower, upper = on_timeline(len(y), rows, table[columns]).T
+        line(ax, x, mean, color=BLUE)
+        band(ax, x, lower, upper, color=BLUE)
+        cycle = f"period {root['period']:.3g}, modulus {root['modulus']:.2f}"
+        title = cycle if root["kind"] == "complex" else f"real root {root['real']:.2f}"
+        name(ax, y=f"root {j}", title=title)
+    for ax in axes[:-1]:
+        name(ax, x="")
+    return axes
+
+
+def frequency(source: Source, *, axes: Any = None) -> Array:
+    """An unknown frequency's exact posterior: each mode's mass, and the heaviest mode close up."""
+    require_source("frequency", source)
+    problem: Any = source.problem
+    unknown = hasattr(problem, "frequency_modes")
+    require_family("frequency", source, unknown, "a Sinusoid of unknown frequency")
+    modes, marginal = problem.frequency_modes({}), problem.exact.marginal("frequency")
+    axes = overall, close = panels(axes, 2, 2, (WIDTH, 3), width_ratios=[3, 2])
+
+    raw = periodogram(problem.series)
+    overall.plot(raw.index, raw / raw.max(), color=GREY, linewidth=0.7, label="periodogram, scaled")
+    overall.vlines(modes["frequency"], 0, modes["mass"], color=BLUE)
+    overall.plot(modes["frequency"], modes["mass"], "o", color=BLUE, markersize=4, label="mode")
+    pad = 0.02 * (problem.bounds.upper - problem.bounds.lower)
+    overall.set(xlim=(problem.bounds.lower - pad, problem.bounds.upper + pad), ylim=(0, 1.05))
+    name(overall, PER_STEP, "posterior mass")
+    legend(overall, above=True)
+
+    top = modes.iloc[0]
+    before, after = marginal.cdf([top["from"], top["to"]])
+    ends = marginal.ppf(before + (after - before) * np.array([1e-4, 1 - 1e-4]))
+    close.plot(*curve(marginal, ends), color=BLUE)
+    close.set_ylim(bottom=0)
+    close.locator_params(axis="x", nbins=3)
+    name(close, "frequency", "density", f"period {top['period']:.5g}, mass {top['mass']:.2f}")
+    return axes

@@ -1,0 +1,68 @@
+"""The series, its one-step predictions and its forecast."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from scipy.special import ndtri
+
+from tszoo.analytic.arguments import MAX_LENGTH, tails, whole
+from tszoo.plots.sources import require_fit
+from tszoo.plots.style import BLACK, BLUE, VERMILION, legend, name, panel, percent
+from tszoo.plots.timeaxis import band, line, on_timeline, time_axis
+from tszoo.prediction import Forecast
+from tszoo.results import Fit
+
+
+def series(
+    fit: Fit,
+    forecast: Forecast | int | None = None,
+    *,
+    last: int | None = None,
+    prob: float = 0.95,
+    ax: Axes | None = None,
+) -> Axes:
+    """The data, the one-step predictions with a normal band, and a forecast's fan.
+
+    `forecast` is the result of `fit.forecast`, or a number of steps. `last` shows only that
+    many of the latest values.
+    """
+    require_fit("series", fit)
+    y, z = fit.y, ndtri(tails(prob)[1])
+    shown = np.s_[0 if last is None else -whole("last", last, 1, MAX_LENGTH) :]
+    if not isinstance(forecast, Forecast | None):
+        forecast = fit.forecast(
+            whole("forecast, if not fit.forecast(...),", forecast, 1, MAX_LENGTH)
+        )
+    index = y.index[shown]
+    if forecast is not None:
+        future = fit.problem.series.timeline.future(forecast.draws.sizes["time"])
+        if not future.equals(forecast.draws.indexes["time"]):
+            raise ValueError("the forecast does not start where this fit's series ends")
+        index = index.append(future).rename(index.name)
+    mean, sd = on_timeline(len(y), fit.problem.rows, fit.fitted()[["mean", "sd"]])[shown].T
+
+    ax = panel(ax)
+    past, ahead = np.split(time_axis(ax, index), [len(mean)])
+    line(ax, past, y.to_numpy()[shown], color=BLACK, label="observed")
+    label = f"one step ahead, {percent(prob)}"
+    line(ax, past, mean, color=BLUE, linestyle="--", label=label)
+    band(ax, past, mean - z * sd, mean + z * sd, color=BLUE, alpha=0.18)
+    if forecast is not None:
+        _fan(ax, ahead, forecast, prob)
+    name(ax, y=str(y.name))
+    legend(ax, above=True)
+    return ax
+
+
+def _fan(ax: Axes, x: Any, forecast: Forecast, prob: float) -> None:
+    paths = forecast.draws.values.reshape(-1, len(x))
+    median, *ends = np.quantile(paths, [0.5, *tails(0.5), *tails(prob)], axis=0)
+    label = f"forecast median, 50% and {percent(prob)}"
+    marker = "o" if len(x) <= 40 else "none"
+    line(ax, x, median, color=VERMILION, marker=marker, markersize=2.5, linewidth=1.5, label=label)
+    for lower, upper in (ends[:2], ends[2:]):
+        if len(x) == 1:  # a band of one step has no width
+            ax.vlines(x, lower, upper, color=VERMILION, alpha=0.3, linewidth=4)
+        else:
+            band(ax, x, lower, upper, color=VERMILION)

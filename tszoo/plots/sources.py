@@ -1,0 +1,57 @@
+"""What a plot may be given, and the error when it is given something else."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tszoo.analytic.posterior import Posterior
+from tszoo.analytic.problem import Problem
+from tszoo.results import Fit
+
+type Source = Fit | Posterior
+
+
+def require_fit(plot: str, fit: Any) -> None:
+    if not isinstance(fit, Fit):
+        raise ValueError(f"plots.{plot} needs the result of tz.fit, got {type(fit).__name__}")
+
+
+def require_source(plot: str, source: Any) -> None:
+    if not isinstance(source, Fit | Posterior):
+        raise ValueError(
+            f"plots.{plot} needs the result of tz.fit or model.exact, got {type(source).__name__}"
+        )
+
+
+def require_family(plot: str, source: Source, suits: bool, family: str) -> None:
+    if not suits:
+        got = repr(source.model) if isinstance(source, Fit) else f"parameters {source.labels}"
+        raise ValueError(f"plots.{plot} is for {family}, got {got}")
+
+
+def require_label(problem: Problem, label: str) -> None:
+    if label not in (known := [*problem.layout.labels, *problem.derived_labels]):
+        raise ValueError(f"there is no parameter {label!r}; the labels are {known}")
+
+
+def exact_of(source: Source) -> Posterior | None:
+    if isinstance(source, Posterior):
+        return source
+    return source.exact if source.problem.has_exact else None
+
+
+def named(plot: str, sources: Any) -> dict[str, Source]:
+    """One source, a dict that names several, or a list, which their priors or models name."""
+    if isinstance(sources, Mapping):
+        names, found = list(map(str, sources)), list(sources.values())
+    else:
+        names, found = [], list(sources) if isinstance(sources, list | tuple) else [sources]
+    for source in found or [sources]:
+        require_source(plot, source)
+    if not names:
+        names = [source.prior for source in found]
+        if len(set(names)) < len(names):
+            names = [repr(getattr(source, "model", "posterior")) for source in found]
+        names = [text if len(text) <= 60 else text[:57] + "..." for text in names]
+    if len(set(names)) < len(names):
+        names = [f"{text} #{i}" for i, text in enumerate(names, start=1)]
+    return dict(zip(names, found))
