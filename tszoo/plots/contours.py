@@ -16,7 +16,7 @@ from tszoo.plots.style import GREY, SKY, dots, legend, look, name, panel, percen
 from tszoo.results import Fit
 
 AR2 = ["phi[1]", "phi[2]"]
-EXACT_DRAWS = 40_000
+EXACT_DRAWS = 60_000
 
 
 def joint(
@@ -40,18 +40,22 @@ def joint(
     pair = _pair(first.problem.layout.labels, x, y)
     for source in found.values():
         _pair(source.problem.layout.labels, *pair)
-    ax = panel(ax, (6, 4.2))
+    ax, held = panel(ax, (6, 4.5)), " and ".join(map(percent, probs))
     if len(found) == 1 and isinstance(first, Fit):
-        dots(ax, *stack(spaced(first.draws, 1000), pair).T, SKY, markersize=2, label="draws")
+        some = spaced(first.draws, 1000)
+        dots(ax, some[pair[0]], some[pair[1]], SKY, markersize=2, label="draws")
     for i, (text, source) in enumerate(found.items()):
         color, dashes, _ = look(i)
         style = {"color": color, "linestyle": dashes, "linewidth": 1.3}
-        ax.plot(*_contours(source, pair, probs).T, label=text if len(found) > 1 else None, **style)
+        ax.plot(
+            *_contours(source, pair, probs).T,
+            label=f"{text}: {held}" if len(found) > 1 else held,
+            **style,
+        )
     if pair == AR2 and all(s.problem.layout.labels_of("phi") == AR2 for s in found.values()):
         _triangle(ax, zoom)
-    name(ax, *pair, title=f"Regions of probability {' and '.join(map(percent, probs))}")
-    if len(found) > 1 or ax.get_legend_handles_labels()[0]:
-        legend(ax)
+    name(ax, pair[0], pair[1])
+    legend(ax, above=True)
     return ax
 
 
@@ -103,7 +107,9 @@ def _smoothed(points: Array, probs: list[float]) -> list[Array]:
         np.abs(np.quantile(round_, [tail, 1 - tail], axis=1)).max(axis=0), -ndtri(tail)
     )
     counts, *edges = np.histogram2d(*round_, bins=160, range=np.outer(1.2 * reach, [-1, 1]))  # type: ignore[call-overload]
-    height = gaussian_filter(counts, len(points) ** (-1 / 6) / (2.4 * reach / 160), mode="constant")
+    height = gaussian_filter(
+        counts, 1.5 * len(points) ** (-1 / 6) / (2.4 * reach / 160), mode="constant"
+    )
     order = np.argsort(-height, axis=None)
     enclosed = counts.flat[order].cumsum() / len(points)
     levels = height.flat[order[np.minimum(np.searchsorted(enclosed, probs), len(order) - 1)]]

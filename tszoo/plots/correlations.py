@@ -36,7 +36,7 @@ def acf(
     source: Any,
     max_lag: int | None = None,
     *,
-    prob: float = 0.9,
+    prob: float = 0.95,
     seed: Seed = None,
     axes: Any = None,
 ) -> Array:
@@ -52,7 +52,7 @@ def acf(
     sample = _correlations(y, max_lag)
     lags, model = np.arange(1, sample.shape[1] + 1), None
     if isinstance(source, Fit):
-        paths = source.replicate(int(np.clip(2_000_000 // len(y), 40, 100)), seed=seed).to_numpy().T
+        paths = source.replicate(int(np.clip(4_000_000 // len(y), 40, 200)), seed=seed).to_numpy().T
         paths = paths[(np.abs(paths[:, y.observed]) < 1e100).all(axis=1)]
         if not len(paths):
             raise ValueError("the model is explosive, so it has no autocorrelations to show")
@@ -68,7 +68,7 @@ def acf(
             ax.plot(lags, model[0, i], "--", color=BLUE, label=f"model, {percent(prob)}")
             ax.fill_between(lags, *model[1:, i], color=BLUE, alpha=0.2, linewidth=0)
         name(ax, "lag", label)
-    legend(axes[1])
+    legend(axes[0], above=True)
     return axes
 
 
@@ -111,7 +111,9 @@ def residuals(fit: Fit, *, axes: Any = None) -> Array:
     lags = lags[[(seen[h:] & seen[:-h]).any() for h in lags]]
     _stems(lagged, lags, np.array([centred[h:] @ centred[:-h] for h in lags]) / (centred @ centred))
     _white_noise(lagged, n, 0.95)
-    title = "Band: white noise, 95%"
+    lagged.set_ylim(np.abs(lagged.get_ylim()).max() * np.array([-1.1, 1.7]))  # room for the key
+    legend(lagged)
+    title = None
     if n >= problem.lag_count + 3:
         test = ljung_box(problem, errors, None)
         title = f"Ljung–Box p = {test['p_value']:.2g} at {test['lags']:.0f} lags"

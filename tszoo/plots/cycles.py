@@ -62,7 +62,7 @@ def roots(fit: Fit, *, ax: Axes | None = None) -> Axes:
 
 
 def spectrum(fit: Fit, *, prob: float = 0.95, ax: Axes | None = None) -> Axes:
-    """The spectral density's median and band over the periodogram; a regression's is its errors'."""
+    """The spectrum's median and band over the periodogram. A regression's is its errors'."""
     require_fit("spectrum", fit)
     require_family(
         "spectrum", fit, hasattr(fit, "spectrum"), "an AR, or a Regression with ARMA errors"
@@ -77,7 +77,8 @@ def spectrum(fit: Fit, *, prob: float = 0.95, ax: Axes | None = None) -> Axes:
     raw, ax = periodogram(errors), panel(ax)
     dots(ax, raw.index.to_numpy(), raw.to_numpy(), GREY, label="periodogram")
     ax.plot(grid, table["median"], color=BLUE, label=f"model, {percent(prob)}")
-    band(ax, grid, *table.to_numpy().T[1:], color=BLUE)
+    _, lower, upper = table.to_numpy().T
+    band(ax, grid, lower, upper, color=BLUE)
     ax.set_yscale("log")
     # A periodogram has values near zero, which a log scale would chase.
     ax.set(xlim=(0, 0.5), ylim=(max(ax.get_ylim()[0], table["median"].min() / 1000), None))
@@ -133,6 +134,7 @@ def frequency(source: Source, *, axes: Any = None) -> Array:
     ends = marginal.ppf(before + (after - before) * np.array([1e-4, 1 - 1e-4]))
     close.plot(*curve(marginal, ends), color=BLUE)
     close.set_ylim(bottom=0)
-    close.locator_params(axis="x", nbins=3)
+    close.locator_params(axis="x", nbins=3 if np.ptp(ends) > 1e-4 else 2)
+    close.ticklabel_format(axis="x", useOffset=False)
     name(close, "frequency", "density", f"period {top['period']:.5g}, mass {top['mass']:.2f}")
     return axes

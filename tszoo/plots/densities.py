@@ -35,7 +35,8 @@ def posterior(fit: Fit, labels: str | Sequence[str] | None = None, *, axes: Any 
     axes = panels(axes, len(chosen), columns, (width, height), gridspec_kw=margins)
     for ax, label in zip(axes, chosen):
         values = draws[label][np.isfinite(draws[label])]
-        compare(ax, label, values, exact and exact.marginal(label), _METHODS[fit.method])
+        marginal = exact.marginal(label) if exact else None
+        _compare(ax, label, values, marginal, _METHODS[fit.method])
         name(ax, title=label)
     if own:
         handles, texts = axes[0].get_legend_handles_labels()
@@ -45,7 +46,7 @@ def posterior(fit: Fit, labels: str | Sequence[str] | None = None, *, axes: Any 
     return axes
 
 
-def compare(ax: Axes, label: str, values: Array, exact: Marginal | None, method: str) -> None:
+def _compare(ax: Axes, label: str, values: Array, exact: Marginal | None, method: str) -> None:
     """One panel of `posterior`."""
     ax.yaxis.set_major_locator(NullLocator())
     ax.spines["left"].set_visible(False)
@@ -62,7 +63,7 @@ def compare(ax: Axes, label: str, values: Array, exact: Marginal | None, method:
     quantiles = [np.quantile(values, LEVELS), *([exact.ppf(LEVELS)] if exact else [])]
     edges, log = _bins(label, quantiles)
     if isinstance(exact, Steps) and not exact.smooth:
-        edges = _snap(edges, np.union1d(exact.lower, exact.upper))
+        edges = _snap(edges, exact)
     counts = np.histogram(values, edges)[0]
     heights = counts / len(values) / _widths(edges, log)
     ax.stairs(heights, edges, fill=True, color=SKY, label=method)
@@ -80,7 +81,7 @@ def compare(ax: Axes, label: str, values: Array, exact: Marginal | None, method:
         ax.xaxis.set_minor_locator(NullLocator())
     else:
         digits = np.log10(np.abs(edges).max() / np.ptp(edges) / min(np.abs(edges).max(), 1))
-        ax.xaxis.set_major_locator(MaxNLocator(3 if digits > 2 else 4, steps=[1, 2, 2.5, 5, 10]))
+        ax.xaxis.set_major_locator(MaxNLocator(3 if digits > 2 else 5, steps=[1, 2, 2.5, 5, 10]))
         ax.xaxis.get_offset_text().set_fontsize("small")
     ax.set_ylim(bottom=0)
 
@@ -92,7 +93,7 @@ def density(sources: Any, label: str = "v", *, ax: Axes | None = None) -> Axes:
     """
     found = named("density", sources)
     marginals = [_marginal(source, label) for source in found.values()]
-    ax = panel(ax, (6, 3.2))
+    ax = panel(ax, (6, 3.5))
     if marginals[0].discrete:
         for i, (text, marginal) in enumerate(zip(found, marginals)):
             levels = marginal.values  # type: ignore[attr-defined]
@@ -109,7 +110,7 @@ def density(sources: Any, label: str = "v", *, ax: Axes | None = None) -> Axes:
         name(ax, label, f"density of log10 {label}" if log else "density")
     ax.set_ylim(bottom=0)
     if len(found) > 1:
-        legend(ax)
+        legend(ax, above=True)
     return ax
 
 
@@ -141,10 +142,13 @@ def _widths(edges: Array, log: bool) -> Array:
     return np.diff(np.log10(edges) if log else edges)
 
 
-def _snap(edges: Array, steps: Array) -> Array:
-    """Move bin edges onto nearby steps, or a bin astride one would look like a disagreement."""
+def _snap(edges: Array, exact: Steps) -> Array:
+    """Bins that end on the steps, or one astride a step would look like a disagreement."""
+    steps = np.union1d(exact.lower, exact.upper)
     nearest = steps[np.searchsorted((steps[1:] + steps[:-1]) / 2, edges)]
-    return np.unique(np.where(np.abs(nearest - edges) < np.diff(edges)[0] / 2, nearest, edges))
+    snapped = np.where(np.abs(nearest - edges) < np.diff(edges)[0] / 2, nearest, edges)
+    heavy = np.flatnonzero(np.diff(exact.cdf(steps)) > 1 / BINS)  # each earns a bin of its own
+    return np.union1d(snapped, np.clip(steps[np.r_[heavy, heavy + 1]], snapped[0], snapped[-1]))
 
 
 def _outline(edges: Array, heights: Array) -> tuple[Array, Array]:

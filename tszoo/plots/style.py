@@ -58,19 +58,24 @@ def name(ax: Axes, x: str | None = None, y: str | None = None, title: str | None
         ax.set_title(title, parse_math=False, fontsize="medium")
 
 
-def legend(ax: Axes, above: bool = False, loc: Any = "best") -> None:
-    """A key to the labelled artists. A series fills its axes, so there it goes `above`."""
+def legend(ax: Axes, above: bool = False) -> None:
+    """A key to the labelled artists. It goes `above` axes that have no room to spare."""
     # Left to itself matplotlib would hide a user's name that starts with an underscore.
     artists = [*ax.lines, *ax.collections, *ax.patches]
     labelled = [(each, str(each.get_label())) for each in artists]
     shown = [pair for pair in labelled if not pair[1].startswith(("_child", "_nolegend_"))]
-    place: dict[str, Any] = {"loc": loc, "framealpha": 0.7, "edgecolor": "none"}
+    place: dict[str, Any] = {"loc": "best", "framealpha": 0.7, "edgecolor": "none"}
     if above:
-        place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "frameon": False, "ncols": 4}
+        room = 72 * ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi  # points
+        needs = np.sort([4.6 * len(label) + 32 for _, label in shown])[::-1].cumsum()
+        place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "frameon": False}
         place |= {"borderaxespad": 0, "columnspacing": 1.2}
+        place["ncols"] = max(int((needs < 1.1 * room).sum()), 1)
     key = ax.legend([each for each, _ in shown], ["-"] * len(shown), fontsize="small", **place)
     for text, (_, label) in zip(key.get_texts(), shown):
         text.set(text=label, parse_math=False)
+    for sample in key.get_lines():  # a long series has dots too small to read in a key
+        sample.set(markersize=max(sample.get_markersize(), 4), alpha=None)
 
 
 def whole_ticks(ax: Axes) -> None:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.patheffects import withStroke
 
 from tszoo.analytic.arguments import Array, tails
 from tszoo.analytic.layout import spaced, stack
@@ -95,6 +96,7 @@ def lag_scatter(
         raise ValueError(f"lag must be one that the model uses, {allowed}, got {lag!r}")
     past, ax = problem.series.values[problem.rows - int(lag)], panel(ax, (6, 4.5))
     best, draws = _mark(ax, past, problem.y, fit), spaced(fit.draws, 1000)
+    halo = withStroke(linewidth=3.5, foreground="white")  # or the line is lost among its points
     for j, (labels, columns) in enumerate(zip(problem.labels, problem.columns)):
         x, design = past[best == j], problem.design[np.ix_(best == j, columns)]
         if len(x) < 2 or not np.ptp(x):
@@ -103,7 +105,7 @@ def lag_scatter(
         slopes = centred @ (design - design.mean(axis=0)) / (centred @ centred)
         means = stack(draws, labels) @ (design.mean(axis=0) + np.outer(grid - x.mean(), slopes)).T
         color, dashes, _ = look(j)
-        ax.plot(grid, means.mean(axis=0), color=color, linestyle=dashes)
+        ax.plot(grid, means.mean(axis=0), color=color, linestyle=dashes, path_effects=[halo])
         ax.fill_between(
             grid, *np.quantile(means, ends, axis=0), color=color, alpha=0.2, linewidth=0
         )

@@ -52,10 +52,11 @@ def line(ax: Axes, x: Array, y: Array, **options: Any) -> None:
         options = {"marker": ".", "markersize": 3, "markevery": alone} | options
     if len(x) > MOST_BAND_POINTS:  # at this density dashes cannot be seen, and take seconds
         options |= {"linewidth": 0.4, "linestyle": "-"}
-    ax.plot(x, y, **{"linewidth": 1} | options)
+    options.setdefault("linewidth", 1)
+    ax.plot(x, y, **options)
 
 
-def band(ax: Axes, x: Array, lower: Array, upper: Array, **options: Any) -> None:
+def band(ax: Axes, x: Array, lower: Array, upper: Array, color: str, alpha: float = 0.25) -> None:
     """A long band is drawn as its envelope, which looks the same and is far quicker."""
     if len(x) > MOST_BAND_POINTS:
         starts = np.linspace(0, len(x) - 1, MOST_BAND_POINTS).astype(int)
@@ -64,4 +65,4 @@ def band(ax: Axes, x: Array, lower: Array, upper: Array, **options: Any) -> None
             np.fmin.reduceat(lower, starts),
             np.fmax.reduceat(upper, starts),
         )
-    ax.fill_between(x, lower, upper, **{"alpha": 0.25, "linewidth": 0} | options)
+    ax.fill_between(x, lower, upper, color=color, alpha=alpha, linewidth=0)
