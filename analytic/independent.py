@@ -58,6 +58,7 @@ class NormalGivenVariance:
             precision = np.maximum(1 + extra, r * share[which])  # equal unless r − 1 is rounded
             squares += miss[which] ** 2 * ((r + extra) / precision)
             volume += np.log(precision)
+        squares = np.maximum(squares, self.rows.sse[which])  # true anyway, but for rounding
         power = (self.rows.n - self.rows.k)[which]
         likelihood = self.offset[which] - (power * log_v + volume + squares / v) / 2
         return likelihood + self.prior.noise.log_density(log_v)

@@ -265,8 +265,15 @@ class Steps(Marginal):
         edges, density, _ = self._table
         if not self.smooth:
             return np.r_[0, density, 0][np.searchsorted(edges, x, side="right")]
-        inside = (x >= edges[0]) & (x <= edges[-1])
-        return np.interp(x, (edges[1:] + edges[:-1]) / 2, density) * inside
+        return np.interp(x, *self._middles) * ((x >= edges[0]) & (x <= edges[-1]))
+
+    @cached_property
+    def _middles(self) -> tuple[Array, Array]:
+        """The density at the middle of each interval, less the slivers that rounding leaves."""
+        edges, density, _ = self._table
+        widths = np.pad(np.diff(edges), 1)
+        real = widths[1:-1] > np.minimum(widths[:-2], widths[2:]) / 10 * self.smooth
+        return (edges[1:] + edges[:-1])[real] / 2, density[real]
 
     def _cdf(self, x: Array) -> Array:
         return np.interp(x, self._table[0], self._table[2])
@@ -275,10 +282,21 @@ class Steps(Marginal):
         return np.interp(q, self._table[2], self._table[0])
 
     def mode(self) -> float:
-        edges, density, _ = self._table
-        wide = np.diff(edges) > 4 * np.spacing(np.abs(edges[1:]))  # not an overlap by rounding
-        best = int((density * wide).argmax())
-        return float(edges[best : best + 2].mean())
+        middles, density = self._middles
+        return float(middles[density.argmax()])
+
+
+class Blurred(Steps):
+    """Steps whose cdf is good but whose density ripples, so that it is averaged over 0.3 sd."""
+
+    def _pdf(self, x: Array) -> Array:
+        level = np.clip(self._cdf(x), 0, 1)
+        ends = special.ndtr(special.ndtri(level) + np.array([[-0.15], [0.15]]))
+        width = np.diff(self._ppf(ends), axis=0)[0]
+        return np.divide(ends[1] - ends[0], width, out=np.zeros_like(x), where=width > 0)
+
+    def mode(self) -> float:
+        return Marginal.mode(self)
 
 
 class Discrete(Marginal):

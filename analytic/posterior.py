@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtri
+from scipy.special import chdtri, ndtr
 
 from tszoo.analytic.arguments import (
     MAX_DRAWS,
@@ -29,7 +29,7 @@ from tszoo.analytic.arguments import (
 from tszoo.analytic.conjugate import NormalInverseGamma
 from tszoo.analytic.display import Displayed
 from tszoo.analytic.independent import NormalGivenVariance
-from tszoo.analytic.marginals import Marginal, Steps
+from tszoo.analytic.marginals import Blurred, Marginal
 from tszoo.analytic.priors import RegressionPrior
 from tszoo.analytic.rows import LOG_2PI, Rows
 
@@ -174,8 +174,8 @@ class Posterior(Displayed):
         values = self.problem.derived(self.draw(200_000, seed=0))[label]
         if not np.isfinite(values).any():
             raise ValueError(f"{label!r} does not exist for any draw from this posterior")
-        edges = np.nanquantile(values, np.linspace(0, 1, 201))
-        marginal = Steps(np.ones(200), edges[:-1], edges[1:])
+        edges = np.nanquantile(values, levels := np.r_[0, ndtr(np.linspace(-4, 4, 321)), 1])
+        marginal = Blurred(np.diff(levels), edges[:-1], edges[1:])
         marginal.moments = float(np.nanmean(values)), float(np.nanvar(values))
         return marginal
 

@@ -33,7 +33,7 @@ class Problem(ABC):
     samplers: ClassVar[dict[str, Callable[..., Any]]] = {}
     """Methods of `fit` besides NUTS and exact draws."""
     future_scores: Any = None
-    """Where it has a closed form, a method for log p(y[t] | y before t) at some of the rows."""
+    """If it has a closed form, a method for log p(y[t] | y before t) at some rows."""
 
     @property
     @abstractmethod
@@ -48,7 +48,7 @@ class Problem(ABC):
 
     @abstractmethod
     def one_step(self, draws: Draws, first: int = 0) -> tuple[Array, Array]:
-        """The mean and standard deviation of each of rows[first:], given all that came before it."""
+        """The mean and standard deviation of each of rows[first:], given its past."""
 
     @abstractmethod
     def forecast(self, draws: Draws, steps: int, x: Any, rng: np.random.Generator) -> Array:

@@ -262,7 +262,4 @@ class FrequencyPosterior(GridPosterior):
 
     def _state_marginal(self, label: str) -> Marginal:
         centre, half = self.states[:, 0], self.widths[:, 0] / 2
-        lower, upper = centre - half, centre + half
-        touching = np.flatnonzero(lower[1:] - upper[:-1] < half[1:] / 8)
-        upper[touching] = lower[touching + 1]  # to the last bit, or the density would have slivers
-        return Steps(self.weights, lower, upper, smooth=True)
+        return Steps(self.weights, centre - half, centre + half, smooth=True)

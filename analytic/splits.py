@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tszoo.analytic.arguments import Array, within_memory
+from tszoo.analytic.arguments import Array
 from tszoo.analytic.batches import in_batches
 from tszoo.analytic.posterior import batch_size
 from tszoo.analytic.priors import Uniform
@@ -32,9 +32,6 @@ class Splits:
     ) -> None:
         """`drivers` is the threshold variable under each delay; `columns`, each regime's."""
         self.data, self.columns, self.n = data, columns, len(table)
-        within_memory(
-            "the cumulative sums", 2 * table.size * (data.k + 1), "use fewer lags or rows"
-        )
         self.table, self.order = data.whiten(table), np.argsort(drivers, axis=1)
         self.sorted = np.take_along_axis(drivers, self.order, axis=1)
         self.fixed = threshold if isinstance(threshold, tuple) else None

@@ -19,7 +19,7 @@ from tszoo.analytic.correlated import CorrelatedRows, coefficients
 from tszoo.analytic.estimates import Estimate
 from tszoo.analytic.grid import GridPosterior, refine
 from tszoo.analytic.layout import count, stack, subset
-from tszoo.analytic.marginals import Marginal, Steps
+from tszoo.analytic.marginals import Blurred, Marginal, Steps
 from tszoo.analytic.posterior import Conditional, Posterior, condition, log_evidence
 from tszoo.analytic.priors import RegressionPrior
 from tszoo.analytic.problem import Problem
@@ -196,7 +196,7 @@ class StationaryPosterior(GridPosterior):
         else:  # a slanted cell: the interval with the same variance
             half = np.hypot(*(ahead - behind for behind, ahead in moving)) / 2
             lower, upper = centre - half, centre + half
-        marginal = Steps(self.weights, lower, upper, smooth=True)
+        marginal = (Steps if len(axes) == 1 else Blurred)(self.weights, lower, upper, smooth=True)
         mean = float(self.weights @ centre)
         marginal.moments = mean, float(self.weights @ (centre - mean) ** 2)
         return marginal

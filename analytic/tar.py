@@ -53,7 +53,10 @@ class TARProblem(Problem):
         self.variances = self.layout.labels_of("v")
         regimes.check_outside(x)
         lags, intercept = regimes.all_lags, regimes.intercept
-        within_memory("the lags", 4 * len(series) * (len(lags) + len(regimes.delays)), "use fewer")
+        each_row = 2 * (len(lags) + intercept + 1) ** 2 + 4 * len(regimes.delays)
+        within_memory(
+            "the cumulative sums", len(series) * each_row, "use fewer lags, delays or rows"
+        )
         self.y, *past = lagged(series.values, self.rows, (0, *lags))
         names = ["intercept"] * intercept + [f"lag {lag}" for lag in lags]
         self.data = Rows.of(past, self.y, intercept).require_estimable(names, intercept)

@@ -137,7 +137,7 @@ def _decimal(labels: pd.Index) -> tuple[float, Array]:
 
 def _calendar(dates: pd.DatetimeIndex, declared: Any) -> tuple[Any, Array]:
     # A custom business calendar leaves out holidays, and those are gaps.
-    if declared is not None and declared.n > 0 and not declared.name.startswith("C"):
+    if declared is not None and declared.n > 0 and not getattr(declared, "holidays", None):
         is_duration = isinstance(declared, pd.offsets.Tick)
         return (pd.Timedelta(declared) if is_duration else declared), np.arange(len(dates))
     wall = dates.tz_localize(None)
@@ -148,7 +148,7 @@ def _calendar(dates: pd.DatetimeIndex, declared: Any) -> tuple[Any, Array]:
     if (monthly := _monthly(midnight, dates)) is not None:
         return monthly
     days = midnight.to_numpy().astype("datetime64[D]")
-    if (wall.dayofweek < 5).all() and (np.diff(wall.dayofweek) < 0).any():
+    if (wall.day_of_week < 5).all() and (np.diff(wall.day_of_week) < 0).any():
         working = np.busday_count(days[0], days)
         if np.diff(working).min() == 1:
             return pd.offsets.BDay(), _common_step(working, dates)[1]

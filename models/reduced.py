@@ -73,12 +73,11 @@ class Reduced:
             at += width
         return self.density(self.form, unpacked, z)
 
-    def build(self) -> pm.Model:
+    def build(self, data: Tensor) -> pm.Model:
+        """The PyMC model, for a vector laid out like `self.data`."""
         with pm.Model(check_bounds=False) as model:
             z = pm.Flat("z", shape=self.size)
-            joint, jacobian, parameters = self.terms(
-                z[: len(self.labels)], pm.Data("data", self.data)
-            )
+            joint, jacobian, parameters = self.terms(z[: len(self.labels)], data)
             total = joint + jacobian
             if self.recover is not None:
                 # One more coordinate, an independent standard normal, picks each draw's split.

@@ -17,7 +17,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from numba import types
 from nutpie.compile_pymc import CompiledPyMCModel
-from pytensor.graph import graph_replace, rewrite_graph
+from pytensor.graph import rewrite_graph
 from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS, compile_numba_function_src
 
 from tszoo.analytic.arguments import Array
@@ -46,11 +46,12 @@ _callbacks: dict[Hashable, tuple[Any, ...]] = {}
 _compiling = threading.Lock()
 
 
-def _graph(model: pm.Model) -> Any:
+def _graph(reduced: Reduced) -> Any:
     """(z, data) -> (log density, its gradient, the parameters), as a Numba function."""
-    (z,), data = model.value_vars, pt.dvector("data")
+    data = pt.dvector("data")
+    model = reduced.build(data[1:])
+    (z,) = model.value_vars
     outputs = [model.logp(), *model.replace_rvs_by_values([model["parameters"]])]
-    outputs = graph_replace(outputs, {model["data"]: data[1:]})
     rewrites = ["canonicalize", "stabilize", "local_remove_check_parameter"]
     logp, parameters = rewrite_graph(outputs, include=rewrites)
     with model:
@@ -58,7 +59,7 @@ def _graph(model: pm.Model) -> Any:
 
 
 def _compile(reduced: Reduced) -> tuple[Any, ...]:
-    graph = _graph(reduced.build())
+    graph = _graph(reduced)
     key = CACHED_SRC_FUNCTIONS.get(graph.py_func)
     wrapper = compile_numba_function_src(
         _WRAPPER,

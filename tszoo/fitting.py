@@ -109,4 +109,6 @@ def _nuts(
         verdict = _judge(problem, found, statistics)
         if not verdict.divergences and (verdict.passed or problem.has_exact):
             break
+        if not careful:
+            logger.info("NUTS had trouble, and is running again with shorter steps")
     return found, statistics, verdict

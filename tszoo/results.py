@@ -27,7 +27,7 @@ from tszoo.analytic.problem import Problem
 from tszoo.checking import FEWEST_DRAWS, Check, judge
 from tszoo.diagnostics import ess, r_hat
 from tszoo.models import Model
-from tszoo.trees import SAMPLE, flat_draws, over_time, sample_coords, to_tree
+from tszoo.trees import SAMPLE, flat_draws, over_time, plain_time, sample_coords, to_tree
 
 
 @dataclass(eq=False, repr=False)
@@ -162,7 +162,7 @@ class Fit(Displayed):
         """
         problem, draws, shape = self.problem, self.draws, self._shape
         within_memory("the groups", 2 * count(draws) * len(problem.rows), "fit with fewer draws")
-        rng, index = self._rng(seed, draws), problem.series.index[problem.rows]
+        rng, index = self._rng(seed, draws), plain_time(problem)
         groups = {
             "log_likelihood": prediction.pointwise(problem, draws),
             "posterior_predictive": prediction.one_step_draws(problem, draws, rng),

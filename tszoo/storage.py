@@ -2,8 +2,6 @@
 
 Format 1 is the fit's ArviZ groups, a group `tszoo` with the whole series, its index and x, and
 two root attributes: `tszoo_format`, and `tszoo`, JSON that describes the model and the fit.
-NetCDF has no periods or time zones, so each `time` is stored as numbers or naive UTC dates,
-beside a coordinate `tszoo_step` that gives its places in the series.
 """
 
 import json
@@ -88,12 +86,6 @@ def _rebuild_index(ticks: Array, name: Any, dtype: str, zone: str | None, freq: 
     return index if freq is None else pd.DatetimeIndex(index, freq=freq)
 
 
-def _plain(index: pd.Index) -> pd.Index:
-    if isinstance(index, pd.PeriodIndex):
-        return index.to_timestamp()
-    return index.tz_convert(None) if getattr(index, "tz", None) else index
-
-
 def save(fit: Fit, path: str | os.PathLike[str]) -> None:
     series, x, target = fit.problem.series, fit.problem.x, Path(path).expanduser().resolve()
     if not target.parent.is_dir():
@@ -111,12 +103,6 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
         "x": x and {"names": x.names, "named": x.named},
     }
     groups = {node.path: node.to_dataset(inherit=False).copy() for node in fit.idata.subtree}
-    for name, group in groups.items():
-        if "time" in group.indexes:
-            time = group.indexes["time"]
-            groups[name] = group.assign_coords(time=_plain(time).to_numpy())
-            if (places := series.index.get_indexer(time)).min() >= 0:
-                groups[name].coords["tszoo_step"] = "time", places
     data = {"y": ("step", series.values), "index": ("step", ticks)}
     groups["/tszoo"] = xr.Dataset(
         data | ({} if x is None else {"x": (("step", "column"), x.values)})
@@ -170,10 +156,6 @@ def _rebuild(tree: xr.DataTree) -> Fit:
     index = _rebuild_index(data["index"].values, **about["index"])
     series = Series(data["y"].values, Timeline(index, about["step"]), about["name"])
     x = about["x"] and Regressors(data["x"].values, tuple(about["x"]["names"]), about["x"]["named"])
-    for name, group in groups.items():
-        if "tszoo_step" in group.coords:
-            time = index[group["tszoo_step"].values].rename("time")
-            groups[name] = group.drop_vars("tszoo_step").assign_coords(time=time)
     model, idata = about["model"], xr.DataTree.from_dict(groups)
     return Fit(
         model, model.bind(series, x), idata, about["method"], about["why_exact"], about["rejected"]

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from tszoo.analytic.arguments import Array, Draws
@@ -16,6 +17,14 @@ def sample_coords(shape: tuple[int, ...]) -> dict[str, Any]:
     return {"chain": np.arange(shape[0]), "draw": np.arange(shape[1])}
 
 
+def plain_time(problem: Problem) -> pd.Index:
+    """The rows' labels for ArviZ and NetCDF, which take no periods or zones: starts, and UTC."""
+    index = problem.series.index[problem.rows].rename("time")
+    if isinstance(index, pd.PeriodIndex):
+        return index.to_timestamp()
+    return index.tz_convert(None) if getattr(index, "tz", None) else index
+
+
 def to_tree(problem: Problem, draws: Draws, statistics: Draws, method: str) -> xr.DataTree:
     """From (chain, draw) arrays."""
     layout, shape = problem.layout, next(iter(draws.values())).shape
@@ -26,7 +35,7 @@ def to_tree(problem: Problem, draws: Draws, statistics: Draws, method: str) -> x
     attrs = {"inference_library": "tszoo", "method": method, "sample_dims": list(SAMPLE)}
     statistics = {"diverging": np.zeros(shape, dtype=bool)} | statistics
     sample = xr.Coordinates(sample_coords(shape))
-    time = xr.Coordinates({"time": problem.series.index[problem.rows].rename("time")})
+    time = xr.Coordinates({"time": plain_time(problem)})
     groups = {
         "posterior": xr.Dataset(variables, sample.assign(layout.coords), attrs),
         "sample_stats": xr.Dataset({name: (SAMPLE, a) for name, a in statistics.items()}, sample),

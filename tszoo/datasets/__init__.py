@@ -41,7 +41,7 @@ def load(name: str) -> Any:
     """A pandas Series, or a DataFrame if there are several columns. `.attrs` has its source."""
     one_of("name", name, names())
     with files(__name__).joinpath(f"{name}.csv").open() as file:
-        table = pd.read_csv(file, index_col=0, float_precision="round_trip").astype(float)
+        table = pd.read_csv(file, index_col=0).astype(float)
     if period := {"month": "M", "quarter": "Q"}.get(table.index.name):
         table.index = pd.PeriodIndex(table.index, freq=period)
     data = table.squeeze("columns")

@@ -1,0 +1,144 @@
+"""Each job beside its peer, on the same data, prior and likelihood, with the answers compared."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import tszoo as tz
+from benchmarks import rivals
+from benchmarks.common import ar_data, duration, in_new_process, print_row, tar_data, timed
+from tszoo.priors import HalfNormal, Independent, InverseGamma, Uniform
+
+AR = tz.AR(2, prior=Independent(0, 1, HalfNormal(1)))
+TAR = tz.TAR(
+    1,
+    intercept=False,
+    variance="shared",
+    threshold=Uniform(-5, 5),
+    prior=Independent(0, 10**0.5, InverseGamma(2, 2)),
+)
+
+
+class Result(NamedTuple):
+    ours: str
+    theirs: str
+    ratio: float
+    same: bool
+
+
+def _rate(seconds: float, idata: Any, model: Any, y: Any) -> tuple[float, bool]:
+    """ESS per second, and whether the means are the exact ones to 5 Monte Carlo errors."""
+    table = tz.check(idata, model.exact(y)).table
+    return table["ess_bulk"].min() / seconds, bool((table["z_mean"].abs() < 5).all())
+
+
+@cache
+def _peer_rate(peer: Callable[[Any], Any], model: Any, data: Any, n: int) -> tuple[float, bool]:
+    peer(data(200, 0))  # the same warm-up as ours: a fit to other data
+    y = data(n, n)
+    return _rate(*timed(lambda: peer(y), 2), model, y)
+
+
+def sampling(model: Any, data: Any, method: str, peer: Callable[[Any], Any], n: int) -> Result:
+    theirs, agrees = _peer_rate(peer, model, data, n)
+    fit, y = partial(tz.fit, model, method=method, seed=1, progressbar=False), data(n, n)
+    fit(data(200, 0))
+    ours, right = _rate(*timed(lambda: fit(y).idata, 2), model, y)
+    return Result(f"{ours:,.0f} ESS/s", f"{theirs:,.0f} ESS/s", ours / theirs, right and agrees)
+
+
+def _times(ours: float, theirs: float, same: Any) -> Result:
+    return Result(duration(ours), duration(theirs), theirs / ours, bool(same))
+
+
+def first_fit() -> Result:
+    data = f"import numpy as np; y = np.array({ar_data(200, 1).tolist()})\n"
+    ours = f"import tszoo as tz; from tszoo.priors import *\nidata = tz.fit(tz.{AR!r}, y, progressbar=False).idata"
+    theirs = f"Any = object; SAMPLE = {rivals.SAMPLE}\n{inspect.getsource(rivals.pymc_ar)}idata = pymc_ar(y)"
+    codes = [f"{data}{code}\nprint(float(idata.posterior['v'].mean()))" for code in (ours, theirs)]
+    runs = np.array([[in_new_process(code) for code in codes] for _ in range(4)], dtype=float)
+    seconds, means = np.median(runs[1:], axis=0).T  # the first round fills the compile cache
+    return _times(*seconds, abs(means[0] - means[1]) < 0.01)
+
+
+def tar_mle() -> Result:
+    y, model = tar_data(10_000, 1), tz.TAR(1, intercept=False, variance="shared")
+    theirs, threshold = rivals.tsdyn_setar(y)
+    ours, mle = timed(lambda: model.mle(y), 1)
+    return _times(ours, theirs, np.isclose(mle.params["threshold"], threshold))
+
+
+def ar_summary(n: int) -> Result:
+    from statsmodels.tsa.ar_model import AutoReg
+
+    y = ar_data(n, 1)
+    ours, summary = timed(lambda: tz.AR(2).exact(y).summary(), 1)
+    theirs, intervals = timed(lambda: AutoReg(y, 2).fit().conf_int(), 1)
+    errors = (summary.iloc[:3, 2:] - intervals).abs().max(axis=1)  # theirs are normal, not t
+    return _times(ours, theirs, (errors < 0.05 * summary["sd"][:3]).all())
+
+
+def orders() -> Result:
+    from statsmodels.tsa.ar_model import ar_select_order
+
+    y = ar_data(10_000, 1)
+    ours, table = timed(lambda: tz.select_order(y, 20), 1)
+    theirs, chosen = timed(lambda: ar_select_order(y, 20), 1)
+    return _times(ours, theirs, table["bic"].idxmin() == len(chosen.ar_lags))
+
+
+def regression_mle() -> Result:
+    from statsmodels.tsa.arima.model import ARIMA
+
+    x = np.random.default_rng(0).standard_normal((10_000, 2))
+    y = x @ [1, -2] + ar_data(10_000, 1)
+    ours, mle = timed(lambda: tz.Regression(ar=2).mle(y, x), 1)
+    theirs, fit = timed(lambda: ARIMA(y, x, order=(2, 0, 0)).fit(), 2)
+    return _times(ours, theirs, np.allclose(mle.params, fit.params, atol=1e-3))
+
+
+def jobs() -> Iterator[tuple[str, str, float | None, Callable[[], Result]]]:
+    ar, tar = partial(sampling, AR, ar_data), partial(sampling, TAR, tar_data)
+    for n in (200, 10_000, 100_000):
+        yield f"AR(2), NUTS, T = {n:,}", "`pm.AR`", 20, partial(ar, "nuts", rivals.pymc_ar, n)
+    for n, target in ((200, None), (10_000, 8), (100_000, 80)):
+        yield f"AR(2), NUTS, T = {n:,}", "CmdStan", target, partial(ar, "nuts", rivals.stan_ar, n)
+    yield "AR(2), first NUTS fit in a new process", "`pm.AR`", 1 / 1.1, first_fit
+    yield "AR(2), exact draws, T = 200", "`pm.AR`", 200, partial(ar, "exact", rivals.pymc_ar, 200)
+    for method, n, target in (("nuts", 1000, 100), ("nuts", 10_000, 100), ("exact", 1000, 1000)):
+        name = f"the book's TAR, {'NUTS' if method == 'nuts' else 'exact draws'}, T = {n:,}"
+        yield name, "PyMC with Metropolis", target, partial(tar, method, rivals.pymc_tar, n)
+    yield "TAR `mle`, T = 10,000", "tsDyn", 200, tar_mle
+    for n, target in ((200, 2), (1_000_000, 5)):
+        yield (
+            f"AR(2) exact summary, T = {n:,}",
+            "statsmodels `AutoReg`",
+            target,
+            partial(ar_summary, n),
+        )
+    yield "AR orders 0 to 20, T = 10,000", "statsmodels `ar_select_order`", 10, orders
+    yield "`Regression(ar=2).mle`, T = 10,000", "statsmodels `ARIMA`", 10, regression_mle
+
+
+def run(only: str) -> None:
+    print_row("job", "peer", "tszoo", "peer's", "ratio", "target", "same answer", header=True)
+    differing = []
+    for name, peer, target, job in jobs():
+        if only not in f"{name} {peer}":
+            continue
+        try:
+            ours, theirs, ratio, same = job()
+        except rivals.Absent as reason:
+            print_row(name, peer, reason, "", "", "", "")
+            continue
+        goal = "" if target is None else f"{target:.4g}×" + " (missed)" * bool(ratio < target)
+        shown = f"{ratio:,.0f}×" if ratio > 20 else f"{ratio:.1f}×"
+        print_row(
+            name, peer, ours, theirs, shown, goal.replace("0.9091", "0.91"), "yes" if same else "NO"
+        )
+        differing += [name] * (not same)
+    if differing:
+        raise SystemExit(f"the answers differ for: {', '.join(differing)}")

@@ -1,0 +1,1 @@
+"""`make calibrate`: simulation-based calibration of every family and method."""

@@ -1,0 +1,128 @@
+"""The models to calibrate, and their priors drawn without any of tszoo's own code."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import tszoo as tz
+from tszoo.analytic.arguments import Array
+from tszoo.priors import Conjugate, HalfCauchy, HalfNormal, Independent, InverseGamma, Uniform
+
+HORIZON = 10
+CONJUGATE = Conjugate(0, 0.09, 10, 10)
+NARROW = Independent(0, 0.4, InverseGamma(4, 3))
+WIDE = Independent(0, 1, InverseGamma(4, 3))
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    model: Any
+    methods: tuple[str, ...] = ("nuts", "exact")
+    n: int = 60
+    regressor: bool = False
+    gaps: tuple[int, ...] = ()
+
+
+CASES = [
+    Case("AR(2), conjugate", tz.AR(2, prior=CONJUGATE)),
+    Case("AR(2), half-normal", tz.AR(2, prior=Independent(0, 0.3, HalfNormal(1))), n=20),
+    Case("sinusoid, half-Cauchy", tz.Sinusoid(0.1, prior=Independent(0, 1, HalfCauchy(1)))),
+    Case("unknown frequency", tz.Sinusoid(Uniform(0.05, 0.45), prior=Conjugate(0, 2, 10, 10))),
+    Case(
+        "the book's TAR",
+        tz.TAR(1, intercept=False, variance="shared", threshold=Uniform(-1, 1), prior=NARROW),
+        ("nuts", "exact", "metropolis"),
+    ),
+    Case(
+        "TAR, unknown delay", tz.TAR(1, delay=[1, 2], threshold=Uniform(-1, 1), prior=NARROW), n=40
+    ),
+    Case(
+        "TAR, three regimes",
+        tz.TAR(1, regimes=3, threshold=Uniform(-1, 1), prior=CONJUGATE),
+        ("exact",),
+        40,
+    ),
+    Case("stationary AR(3)", tz.AR(3, stationary=True, prior=NARROW), ("nuts",)),
+    Case("exact AR(1), gaps", tz.AR(1, likelihood="exact", prior=WIDE), gaps=(5, 6, 30, 58)),
+    Case("exact AR(3), gaps", tz.AR(3, likelihood="exact", prior=NARROW), ("nuts",), gaps=(20, 58)),
+    Case("AR(1) errors", tz.Regression(ar=1, prior=WIDE), regressor=True),
+    Case("AR(4) errors", tz.Regression(ar=4, prior=WIDE), ("nuts",), regressor=True),
+    Case("MA(1) errors", tz.Regression(ma=1, prior=WIDE), n=40, regressor=True),
+    Case("ARMA(1, 2) errors", tz.Regression(ar=1, ma=2, prior=WIDE), ("nuts",), 40, regressor=True),
+]
+
+
+def _variance(prior: Any, rng: np.random.Generator, size: Any = None) -> Any:
+    noise = prior.noise
+    if isinstance(noise, InverseGamma):
+        return noise.beta / rng.gamma(noise.alpha, size=size)
+    draw = rng.standard_normal if isinstance(noise, HalfNormal) else rng.standard_cauchy
+    return (noise.scale * draw(size)) ** 2
+
+
+def _coefficients(prior: Any, v: Any, rng: np.random.Generator, size: Any) -> Any:
+    if isinstance(prior, Conjugate):
+        return rng.normal(prior.m0, np.sqrt(prior.C0 * v), size)
+    return rng.normal(prior.mean, prior.sd, size)
+
+
+def _stationary(order: int, propose: Any) -> Array:
+    while order:
+        phi = propose()
+        if np.abs(np.roots(np.r_[1, -phi])).max() < 1:
+            return phi
+    return np.zeros(0)
+
+
+def draw_truth(model: Any, rng: np.random.Generator) -> dict[str, Any]:
+    """Parameters from the model's prior, named as `simulate` takes them."""
+    prior = model.prior
+    if isinstance(model, tz.TAR):
+        v = _variance(prior, rng, model.regimes if model.variance == "separate" else None)
+        bounds = model.threshold.lower, model.threshold.upper
+        truth = {"v": v, "threshold": np.sort(rng.uniform(*bounds, model.regimes - 1))}
+        truth |= {
+            name: _coefficients(prior, v, rng, model.regimes)
+            for name in ["phi"] + ["intercept"] * model.intercept
+        }
+        return truth | {"delay": int(rng.choice(np.atleast_1d(model.delay)))}
+    v = _variance(prior, rng)
+    truth = {"v": v, "intercept": _coefficients(prior, v, rng, None)}
+    if isinstance(model, tz.AR):
+
+        def propose() -> Array:
+            return _coefficients(prior, v, rng, model.order)
+
+        return truth | {"phi": _stationary(model.order, propose) if model.stationary else propose()}
+    if isinstance(model, tz.Sinusoid):
+        truth |= {name: _coefficients(prior, v, rng, 1) for name in "ab"}
+        if isinstance(bounds := model.frequency, Uniform):
+            truth["frequency"] = rng.uniform(bounds.lower, bounds.upper)
+        return truth
+
+    def uniform(order: int) -> Array:  # the region lies in the box of binomial coefficients
+        box = np.poly(-np.ones(order))[1:] if order else 0
+        return _stationary(order, lambda: rng.uniform(-box, box))
+
+    return truth | {
+        "beta": _coefficients(prior, v, rng, 1),
+        "phi": uniform(model.ar),
+        "ma": -uniform(model.ma),
+    }
+
+
+def simulate(case: Case, truth: dict[str, Any], rng: np.random.Generator) -> tuple[Array, Any]:
+    """The series, with `HORIZON` more values for the forecasts, and its regressor."""
+    model, n, extra, start = case.model, case.n + HORIZON, {}, np.zeros(0)
+    if case.regressor:
+        extra["x"] = rng.standard_normal(n)
+    # A conditional likelihood takes the first values as given, so they must not depend on the truth.
+    if isinstance(model, tz.TAR) or getattr(model, "likelihood", None) == "conditional":
+        reach = max(model.order, *np.atleast_1d(getattr(model, "delay", 0)))
+        start = rng.standard_normal(reach)
+        extra["initial"] = start[-max(model.order, truth.get("delay", 0)) :]
+    y = np.r_[start, model.simulate(n - len(start), seed=rng, **truth, **extra)]
+    y[list(case.gaps)] = np.nan
+    return y, extra.get("x")

@@ -1,0 +1,93 @@
+"""Draw from the prior, simulate, fit, and rank the truth among the draws."""
+
+import logging
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+import tszoo as tz
+from calibration.cases import HORIZON, Case, draw_truth, simulate
+from tszoo.prediction import pointwise
+
+KEPT = 49
+"""Draws to rank among, spaced widely enough to be nearly independent."""
+BINS = 10
+LEVEL = 0.01
+"""The chance, over all the tests of a run, of a false alarm."""
+
+
+class _Reruns(logging.Handler):
+    seen = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.seen = True
+
+
+def replicate(case: Case, method: str, seed: Any, fitted_prior: Any = None) -> dict[str, float]:
+    rng = np.random.default_rng(seed)
+    truth = draw_truth(case.model, rng)
+    y, x = simulate(case, truth, rng)
+    past_x, future_x = (None, None) if x is None else (x[: case.n], x[case.n :])
+    model = replace(case.model, prior=fitted_prior or case.model.prior)
+    logger, reruns = logging.getLogger("tszoo"), _Reruns()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(reruns)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", tz.ModelWarning)
+        warnings.simplefilter("ignore", tz.SamplingWarning)
+        fit = tz.fit(model, y[: case.n], past_x, method=method, seed=rng, progressbar=False)
+    logger.removeHandler(reruns)
+    logger.setLevel(logging.NOTSET)
+
+    # The truth goes first. Its log-likelihood is ranked too, which tests the joint posterior.
+    draws, variables = fit.draws, fit.problem.layout.variables
+    true = {
+        label: value
+        for name, v in variables.items()
+        for label, value in zip(v.labels, np.ravel(truth[name]))
+    }
+    kept = np.linspace(0, len(draws[next(iter(true))]) - 1, KEPT).astype(int)
+    values = {label: np.r_[true[label], draws[label][kept]] for label in true}
+    values["loglik"] = pointwise(fit.problem, values).sum(axis=1)
+    found = {
+        f"rank {label}": (each < each[0]).sum() + rng.integers((each == each[0]).sum())
+        for label, each in values.items()
+    }
+    check, paths = fit.check(), fit.forecast(HORIZON, future_x, seed=rng).draws
+    found |= {"failed": not check.passed, "diverged": check.divergences > 0, "rerun": reruns.seen}
+    for step in (1, HORIZON):
+        below = float((paths[..., step - 1] < y[case.n + step - 1]).mean())
+        found |= {f"{level}% at {step}": abs(below - 0.5) < level / 200 for level in (50, 90)}
+    return found
+
+
+@dataclass(frozen=True)
+class Outcome:
+    replications: pd.DataFrame
+
+    @property
+    def p_values(self) -> pd.Series:
+        """For each quantity, three tests that its ranks are uniform: bins, centre and spread."""
+        ranks, found = self.replications.filter(like="rank").astype(int), {}
+        scores = stats.norm.ppf((np.arange(KEPT + 1) + 0.5) / (KEPT + 1))
+        for name, rank in ranks.items():
+            found[name, "bins"] = stats.chisquare(
+                np.bincount(rank * BINS // (KEPT + 1), minlength=BINS)
+            ).pvalue
+            for test, table in (("centre", scores), ("spread", np.abs(scores))):
+                z = (table[rank].mean() - table.mean()) / table.std() * len(rank) ** 0.5
+                found[name, test] = 2 * stats.norm.sf(abs(z))
+        return pd.Series(found)
+
+
+def calibrate(
+    case: Case, method: str, replications: int, fitted_prior: Any = None, mapper: Any = map
+) -> Outcome:
+    """`fitted_prior` plants an error: the fit uses it, while the truth comes from the case's own."""
+    seeds = [[seed, *f"{case.name} {method}".encode()] for seed in range(replications)]
+    repeated = ([each] * replications for each in (case, method))
+    return Outcome(pd.DataFrame(mapper(replicate, *repeated, seeds, [fitted_prior] * replications)))
