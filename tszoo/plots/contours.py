@@ -49,13 +49,13 @@ def joint(
         style = {"color": color, "linestyle": dashes, "linewidth": 1.3}
         ax.plot(
             *_contours(source, pair, probs).T,
-            label=f"{text}: {held}" if len(found) > 1 else held,
+            label=text if len(found) > 1 else held,
             **style,
         )
     if pair == AR2 and all(s.problem.layout.labels_of("phi") == AR2 for s in found.values()):
         _triangle(ax, zoom)
     name(ax, pair[0], pair[1])
-    legend(ax, above=True)
+    legend(ax, above=True, title=f"{held} of each posterior" if len(found) > 1 else None)
     return ax
 
 

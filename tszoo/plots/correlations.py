@@ -140,9 +140,10 @@ def orders(table: pd.DataFrame, *, axes: Any = None) -> Array:
         criteria.plot(table.index, excess, markersize=4, label=label, **look(i)._asdict())
     # Low orders can lose by hundreds, while the contest is decided within ten.
     criteria.set_yscale("symlog", linthresh=10, linscale=1.5)
+    criteria.set_yticks([0, 2, 5, *10 ** np.arange(1, np.log10(max(criteria.dataLim.y1, 11)))])
     criteria.yaxis.set_major_formatter("{x:g}")
     criteria.set_ylim(bottom=-0.5)
-    name(criteria, "order", "excess over the least (log above 10)")
+    name(criteria, "order", "excess over the least")
     legend(criteria)
     for ax in axes:
         whole_ticks(ax)

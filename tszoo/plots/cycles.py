@@ -56,6 +56,7 @@ def roots(fit: Fit, *, ax: Axes | None = None) -> Axes:
     for guide in (ax.axhline, ax.axvline):
         guide(0, color=GREY, linewidth=0.4, zorder=0)
     ax.set_aspect("equal")
+    ax.locator_params(nbins=6)
     name(ax, "real part of the reciprocal root", "imaginary part")
     legend(ax, above=True)
     return ax

@@ -28,7 +28,7 @@ def posterior(fit: Fit, labels: str | Sequence[str] | None = None, *, axes: Any 
     if not set(chosen) <= set(draws):
         draws |= fit.problem.derived(draws)
     columns = len(chosen) if len(chosen) <= 4 else min(int(np.ceil(len(chosen) ** 0.5)), 6)
-    width, height = max(2.5 * columns, 4), 1.6 * -(-len(chosen) // columns) + 0.45
+    width, height = max(2.5 * columns, 4), max(1.6 * -(-len(chosen) // columns) + 0.45, 2.6)
     # The panels have no y labels, so fixed margins do; a layout engine would double the time.
     margins = {"left": 0.25 / width, "right": 1 - 0.25 / width, "wspace": 0.14, "hspace": 0.62}
     margins |= {"top": 1 - 0.65 / height, "bottom": 0.42 / height}
@@ -58,7 +58,7 @@ def _compare(ax: Axes, label: str, values: Array, exact: Marginal | None, method
         shares = (values[:, None] == levels).mean(axis=0)
         ax.bar(levels, shares, 0.7, color=SKY, label=method)
         ax.plot(levels, exact.pdf(levels), "o", color=BLACK, markersize=4, label="exact posterior")
-        whole_ticks(ax)
+        whole_ticks(ax, 8)
         return
     quantiles = [np.quantile(values, LEVELS), *([exact.ppf(LEVELS)] if exact else [])]
     edges, log = _bins(label, quantiles)
@@ -81,7 +81,7 @@ def _compare(ax: Axes, label: str, values: Array, exact: Marginal | None, method
         ax.xaxis.set_minor_locator(NullLocator())
     else:
         digits = np.log10(np.abs(edges).max() / np.ptp(edges) / min(np.abs(edges).max(), 1))
-        ax.xaxis.set_major_locator(MaxNLocator(3 if digits > 2 else 5, steps=[1, 2, 2.5, 5, 10]))
+        ax.xaxis.set_major_locator(MaxNLocator(3 if digits > 2 else 5, steps=[1, 2, 5, 10]))
         ax.xaxis.get_offset_text().set_fontsize("small")
     ax.set_ylim(bottom=0)
 

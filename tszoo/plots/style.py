@@ -58,7 +58,7 @@ def name(ax: Axes, x: str | None = None, y: str | None = None, title: str | None
         ax.set_title(title, parse_math=False, fontsize="medium")
 
 
-def legend(ax: Axes, above: bool = False) -> None:
+def legend(ax: Axes, above: bool = False, title: str | None = None) -> None:
     """A key to the labelled artists. It goes `above` axes that have no room to spare."""
     # Left to itself matplotlib would hide a user's name that starts with an underscore.
     artists = [*ax.lines, *ax.collections, *ax.patches]
@@ -70,7 +70,8 @@ def legend(ax: Axes, above: bool = False) -> None:
         needs = np.sort([4.6 * len(label) + 32 for _, label in shown])[::-1].cumsum()
         place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "frameon": False}
         place |= {"borderaxespad": 0, "columnspacing": 1.2}
-        place["ncols"] = max(int((needs < 1.1 * room).sum()), 1)
+        place["ncols"] = max(int((needs < room).sum()), 1)
+    place |= {"title": title, "title_fontsize": "small", "alignment": "left"}
     key = ax.legend([each for each, _ in shown], ["-"] * len(shown), fontsize="small", **place)
     for text, (_, label) in zip(key.get_texts(), shown):
         text.set(text=label, parse_math=False)
@@ -78,8 +79,8 @@ def legend(ax: Axes, above: bool = False) -> None:
         sample.set(markersize=max(sample.get_markersize(), 4), alpha=None)
 
 
-def whole_ticks(ax: Axes) -> None:
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+def whole_ticks(ax: Axes, most: Any = "auto") -> None:
+    ax.xaxis.set_major_locator(MaxNLocator(most, integer=True, steps=[1, 2, 5, 10]))
 
 
 def dots(ax: Axes, x: Array, y: Array, color: str, marker: str = "o", **options: Any) -> None:

@@ -134,7 +134,7 @@ def threshold(source: Source, *, axes: Any = None) -> Array:
     if delayed:
         delays = problem.regimes.delays
         axes[-1].bar(delays, problem.exact.marginal("delay").pmf(delays), color=BLUE)
-        whole_ticks(axes[-1])
+        whole_ticks(axes[-1], 8)
         name(axes[-1], "delay", "posterior probability")
     return axes
 
