@@ -4,10 +4,12 @@ import argparse
 import sys
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import nbformat
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
+from traitlets.config import Config
 
 FOLDER = Path(__file__).resolve().parent
 MOST_BYTES = 500_000
@@ -15,11 +17,14 @@ MOST_BYTES = 500_000
 LOCAL = (f"{FOLDER.parent}/", "site-packages", "ipykernel_")
 
 
-def rerun(path: Path, write: bool) -> str | None:
+def rerun(path: Path, write: bool, scratch: str) -> str | None:
     """What is wrong with the notebook, if anything. A notebook that fails is never written."""
     notebook = nbformat.read(path, as_version=4)
+    # Socket files, where there are any, since a kernel on TCP warns that it is unencrypted.
+    sockets = {} if sys.platform == "win32" else {"transport": "ipc", "ip": f"{scratch}/kernel"}
     client = NotebookClient(
         notebook,
+        config=Config(KernelManager=sockets),
         timeout=600,
         record_timing=False,
         coalesce_streams=True,
@@ -56,7 +61,8 @@ def main() -> int:
     for path in paths:
         if not names or any(name in path.name for name in names):
             start = time.perf_counter()
-            fault = rerun(path, options.write)
+            with TemporaryDirectory() as scratch:
+                fault = rerun(path, options.write, scratch)
             verdict = "ok" if fault is None else f"FAILED: {fault}"
             print(f"{path.name} ({time.perf_counter() - start:.0f} s) {verdict}", flush=True)
             failed |= fault is not None
