@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tszoo.analytic.arguments import Array
+from tszoo.analytic.rows import log_det
 from tszoo.analytic.theory import reciprocal_roots
 
 
@@ -99,10 +100,37 @@ def _run_steady(a: Array, b: Array, state: Array, data: Array, errors: Array) ->
         state[..., i] = -last
 
 
-def memory(phi: Array, ma: Array) -> int:
-    """How many consecutive values fix the state to rounding error."""
-    slowest = np.abs(reciprocal_roots(-ma)).max(initial=1e-300)
-    return phi.shape[1] + ma.shape[1] + 1 + int(-36 / np.log(min(slowest, 1 - 1e-12)))
+def unbroken_gram(phi: Array, ma: Array, data: Array) -> tuple[Array, Array]:
+    """Each set's whitened cross-products and log det, for (T, columns) data with no gap.
+
+    The Kalman filter is slow to settle near an MA unit root. So filter from a state of zero,
+    and then regress out the unknown part of that state (Box and Jenkins' presample values).
+    """
+    from scipy.signal import lfilter
+
+    a, b = _padded(phi, ma)
+    r, (length, columns) = len(a), data.shape
+    sizes, axes = np.linalg.eigh(stationary_covariance(phi, ma) - b.T[:, :, None] * b.T[:, None])
+    unknown = axes * np.sqrt(np.maximum(sizes, 0))[:, None]
+    impulse = np.r_[1, np.full(length - 1, 1e-100)]  # not zeros: subnormal numbers are slow
+    gram, table = np.empty((len(phi), r + columns, r + columns)), np.zeros((r + columns, length))
+    for i in range(len(phi)):
+        response = lfilter([1], b[:, i], impulse)
+        for j in range(r):
+            table[j, j:] = response[: length - j]
+        table[r:] = lfilter(np.r_[1, -a[:, i]], b[:, i], data.T)
+        gram[i] = table @ table.T
+    lower = np.linalg.cholesky(np.eye(r) + unknown.mT @ gram[:, :r, :r] @ unknown)
+    explained = np.linalg.solve(lower, unknown.mT @ gram[:, :r, r:])
+    return gram[:, r:, r:] - explained.mT @ explained, 2 * log_det(lower)
+
+
+def memory(phi: Array, ma: Array) -> Array:
+    """For each set, how many consecutive values fix the state to rounding error."""
+    slowest = np.abs(reciprocal_roots(-ma)).max(axis=1, initial=1e-300)
+    return (
+        phi.shape[1] + ma.shape[1] + 1 + (-36 / np.log(np.minimum(slowest, 1 - 1e-12))).astype(int)
+    )
 
 
 def propagate(phi: Array, ma: Array, state: Array, shocks: Array) -> Array:

@@ -1,11 +1,10 @@
 """The likelihood of y = Xβ + u for stationary ARMA errors u, as a regression on whitened rows."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
-from tszoo.analytic import arma
+from tszoo.analytic import arma, theory
 from tszoo.analytic.arguments import Array, within_memory
 from tszoo.analytic.batches import in_batches
 from tszoo.analytic.lags import complete_rows, lagged
@@ -17,6 +16,20 @@ from tszoo.analytic.theory import from_pacf
 def coefficients(pacf: Array, p: int) -> tuple[Array, Array]:
     """φ and the MA terms, stationary and invertible, from p + q partial autocorrelations."""
     return from_pacf(pacf[..., :p]), -from_pacf(pacf[..., p:])
+
+
+def _near(marked: Array, before: int, after: int) -> Array:
+    """The places from `before` steps ahead of a marked one to `after` steps past it."""
+    total = np.pad(marked, (after + 1, before)).cumsum()
+    return total[before + after + 1 :] > total[: len(marked)]
+
+
+def _lagged_products(table: Array, reach: int) -> Array:
+    """Σ row[t]·row[t + h]' at lags h = 0 to `reach`, with zeros in the gaps."""
+    size = 2 ** int(len(table) + reach).bit_length()
+    transform = np.fft.rfft(np.nan_to_num(table), size, axis=0)
+    products = [np.fft.irfft(own.conj()[:, None] * transform, axis=0) for own in transform.T]
+    return np.stack([each[: reach + 1] for each in products], axis=1)
 
 
 class CorrelatedRows:
@@ -61,31 +74,60 @@ class CorrelatedRows:
         self.lagged = factor.reshape(-1, width, p + 1)
         hard = np.full(len(series), not conditional)
         hard[easy] = False
-        needed = hard.copy()
-        for lag in range(1, p + 1):
-            needed[:-lag] |= hard[lag:]
+        needed = _near(hard, before=p, after=0)
         self.filtered, self.counted = self.table[needed], (hard & seen)[needed]
+        self._shortened: dict[int, tuple[Array, Array]] = {}
 
-    @cached_property
-    def batch(self) -> int:
-        """How many sets of coefficients to filter at once."""
-        each = self.filtered.size + self.lagged.size + 8 * (self.p + self.q + 1) ** 2
-        return int(np.clip(8_000_000 // each, 1, 2048))
+    def _shorten(self, reach: int) -> tuple[Array, Array]:
+        """The rows within `reach` of an end or a gap, and the cross-spectrum of the others.
+
+        Far from both, a filter whose memory is under `reach` is a fixed convolution. Its
+        cross-products are then its squared gain times the data's cross-spectrum.
+        """
+        if reach not in self._shortened:
+            rough = np.isnan(self.table[:, -1])
+            rough[[0, -1]] = True
+            short = self.table[_near(rough, reach, reach)]
+            lost = _lagged_products(self.table, reach) - _lagged_products(short, reach)
+            spectrum = np.fft.hfft(lost + lost.mT, 2 * reach, axis=0) / (4 * reach)
+            self._shortened[reach] = short, spectrum.reshape(2 * reach, -1)
+        return self._shortened[reach]
+
+    def _cross_products(self, phi: Array, ma: Array, reach: int) -> Array:
+        """For each set, log det and then the flattened Gram matrix."""
+        rows = np.moveaxis(self.lagged @ np.vstack([np.ones(len(phi)), -phi.T]), -1, 0)
+        gram, log_det = rows.mT @ rows, np.zeros(len(phi))
+        filtered, counted = self.filtered, self.counted
+        if reach:
+            filtered, spectrum = self._shorten(reach)
+            counted, frequency = ~np.isnan(filtered[:, -1]), np.arange(2 * reach) / (2 * reach)
+            gram += (1 / theory.spectrum(phi, frequency, ma=ma) @ spectrum).reshape(gram.shape)
+        if self.q and counted.all() and len(filtered) > 3 * len(phi):
+            whitened, log_det = arma.unbroken_gram(phi, ma, filtered)
+            gram += whitened
+        elif len(filtered):
+            errors, variances, _, _ = arma.kalman(phi, ma, filtered[..., None])
+            weighted = errors * (counted[:, None] / variances)[:, None]
+            gram += np.einsum("tis,tjs->sij", weighted, errors)
+            log_det = counted @ np.log(variances)
+        return np.column_stack([log_det, gram.reshape(len(phi), -1)])
 
     def at(self, phi: Array, ma: Array) -> tuple[Rows, Array]:
         """The whitened regression for each set, and log det of the errors' covariance over v."""
+        reaches = np.zeros(len(phi), dtype=int)
+        if self.q and len(self.table) > 500:
+            reaches = 2 ** np.ceil(np.log2(np.maximum(arma.memory(phi, ma), 32))).astype(int)
+            reaches[reaches > len(self.table) / 4] = 0
+        found = np.empty((len(phi), 1 + (self.k + 1) ** 2))
+        for reach in np.unique(reaches).tolist():
 
-        def cross_products(sets: Array) -> Array:
-            rows = np.moveaxis(self.lagged @ np.vstack([np.ones(len(sets)), -phi[sets].T]), -1, 0)
-            gram, log_det = rows.mT @ rows, np.zeros(len(sets))
-            if len(self.filtered):
-                errors, variances, _, _ = arma.kalman(phi[sets], ma[sets], self.filtered[..., None])
-                weighted = errors * (self.counted[:, None] / variances)[:, None]
-                gram += np.einsum("tis,tjs->sij", weighted, errors)
-                log_det = self.counted @ np.log(variances)
-            return np.column_stack([log_det, gram.reshape(len(sets), -1)])
+            def evaluate(sets: Array, reach: int = reach) -> Array:
+                return self._cross_products(phi[sets], ma[sets], reach)
 
-        found = in_batches(cross_products, np.arange(len(phi)), self.batch)
+            rows = self._shorten(reach)[0] if reach else self.filtered
+            each = rows.size + self.lagged.size + 8 * (self.p + self.q + 1) ** 2
+            sets = np.flatnonzero(reaches == reach)
+            found[sets] = in_batches(evaluate, sets, min(16_000_000 // each, 2048))
         gram = found[:, 1:].reshape(len(phi), self.k + 1, self.k + 1)
         return self.basis.from_gram(gram, np.full(len(phi), len(self.rows))), found[:, 0]
 

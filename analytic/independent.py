@@ -3,16 +3,45 @@
 from functools import cached_property
 
 import numpy as np
+from scipy.special import gammaln
 
 from tszoo.analytic.arguments import Array
 from tszoo.analytic.conjugate import Frame, apply_each
 from tszoo.analytic.marginals import NORMAL_DF, Marginal, Steps, StudentT
+from tszoo.analytic.noise import InverseGamma
 from tszoo.analytic.priors import RegressionPrior
 from tszoo.analytic.rows import LOG_2PI, Rows, log_det
 
 _DEPTH = 32.0  # the grid reaches down to exp(−_DEPTH) of the peak density
 _REACH = 200.0  # but no further than this in log v, so that nothing overflows
 _MOST_NODES = 4097
+
+
+def faint_prior_evidence(rows: Rows, prior: RegressionPrior, noise: InverseGamma) -> Array:
+    """The log evidence without quadrature, to 1e-6; NaN where the prior is too strong for that.
+
+    With d the least-squares estimate and N = (X'X)⁻¹, both in the prior's units, the evidence
+    given v is a flat prior's times the density of d under N(0, I + vN). Its log is expanded to
+    the second order in v, whose moments under the inverse gamma are known.
+    """
+    shape, scale = noise.alpha + (rows.n - rows.k) / 2, noise.beta + rows.sse / 2
+    with np.errstate(all="ignore"):  # a regime with too few rows
+        spread = rows.spread
+        d = np.matvec(prior.root, np.matvec(spread, rows.root[:, :-1, -1]) - prior.mean)
+        pull = prior.root @ spread
+        gram = pull @ pull.mT
+        trace, moved = np.einsum("sii->s", gram), np.matvec(gram, d)
+        first = (np.vecdot(d, moved) - trace) / 2
+        second = np.einsum("sij,sij->s", gram, gram) / 4 - np.vecdot(moved, moved) / 2
+        mean, squares = scale / (shape - 1), np.vecdot(d, d)
+        variance = mean**2 / (shape - 2)
+        series = (
+            first * mean + second * (mean**2 + variance) + first**2 * variance / 2 - squares / 2
+        )
+        flat = noise.log_constant + gammaln(shape) - shape * np.log(scale) - rows.n / 2 * LOG_2PI
+        flat += log_det(prior.root) - log_det(rows.root[:, :-1, :-1])
+        faint = (shape > 10) & ((trace * mean) ** 3 * (1 + squares) ** 3 < 1e-6)
+        return np.where(faint & (squares < shape), flat + series, np.nan)
 
 
 class NormalGivenVariance:
@@ -23,7 +52,7 @@ class NormalGivenVariance:
     of them at v₀, then at v = r·v₀ the precision there is (1 + (r − 1)μ) / v.
     """
 
-    def __init__(self, rows: Rows, prior: RegressionPrior, evidence_only: bool = False) -> None:
+    def __init__(self, rows: Rows, prior: RegressionPrior) -> None:
         self.rows, self.prior = rows, prior
         self.free_rows = np.maximum(rows.n - rows.k, 0)
         self.v0 = np.maximum(prior.noise.peak(rows.sse, self.free_rows), 1e-250)
@@ -35,18 +64,10 @@ class NormalGivenVariance:
         self.offset = log_det(prior.root) + self.log_volume - rows.n / 2 * LOG_2PI
 
         pull = sd0 * (prior.root @ self.spread)
-        self.miss = (sd0 * (prior.root @ (self.mean0 - prior.mean)[..., None]))[..., 0]
-        self.share = (pull**2).sum(axis=-1)
-        turn = np.ones(len(self.v0), dtype=bool)
-        if evidence_only:  # where the prior is faint, turning moves the log evidence by under 1e-6
-            total = self.share.sum(axis=-1)
-            error = total * (total + (self.miss**2).sum(axis=-1) / self.v0)
-            turn = error > 1e-6 * (self.free_rows - 10)
-        if rows.k and turn.any():
-            left, singular, right = np.linalg.svd(pull[turn])
-            self.share[turn] = np.minimum(singular**2, 1)
-            self.miss[turn] = (self.miss[turn][:, None] @ left)[:, 0]
-            self.spread[turn] = self.spread[turn] @ right.mT
+        miss = sd0 * (prior.root @ (self.mean0 - prior.mean)[..., None])
+        left, singular, right = np.linalg.svd(pull)
+        self.share, self.miss = np.minimum(singular**2, 1), (left.mT @ miss)[..., 0]
+        self.spread = self.spread @ right.mT
 
     def _log_joint(self, which: Array | tuple[slice, None], log_v: Array) -> Array:
         """log p(y, log v). `which` picks a regression for each value."""

@@ -28,8 +28,9 @@ from tszoo.analytic.arguments import (
 )
 from tszoo.analytic.conjugate import NormalInverseGamma
 from tszoo.analytic.display import Displayed
-from tszoo.analytic.independent import NormalGivenVariance
+from tszoo.analytic.independent import NormalGivenVariance, faint_prior_evidence
 from tszoo.analytic.marginals import Blurred, Marginal
+from tszoo.analytic.noise import InverseGamma
 from tszoo.analytic.priors import RegressionPrior
 from tszoo.analytic.rows import LOG_2PI, Rows
 
@@ -41,15 +42,25 @@ type Conditional = NormalInverseGamma | NormalGivenVariance
 _MOST_COMPONENTS = 2**14
 
 
-def condition(rows: Rows, prior: RegressionPrior, evidence_only: bool = False) -> Conditional:
+def condition(rows: Rows, prior: RegressionPrior) -> Conditional:
     """The posterior of each regression in a batch."""
     if prior.scaled:
         return NormalInverseGamma(rows, prior)
-    return NormalGivenVariance(rows, prior, evidence_only)
+    return NormalGivenVariance(rows, prior)
 
 
 def log_evidence(rows: Rows, prior: RegressionPrior) -> Array:
-    return condition(rows, prior, evidence_only=True).log_evidence
+    if (
+        prior.scaled
+        or len(rows.n) < 200
+        or prior.mean.ndim > 1
+        or not isinstance(prior.noise, InverseGamma)
+    ):
+        return condition(rows, prior).log_evidence
+    evidence = faint_prior_evidence(rows, prior, prior.noise)
+    if (rest := np.flatnonzero(np.isnan(evidence))).size:
+        evidence[rest] = condition(rows[rest], prior).log_evidence
+    return evidence
 
 
 def log_likelihood(rows: Rows, beta: Array, v: Array) -> Array:

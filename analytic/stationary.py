@@ -119,7 +119,7 @@ class StationaryProblem(Problem):
 
     def _start(self, draws: Draws, place: int) -> int:
         """Where to start filtering: nothing before a long unbroken stretch bears on `place`."""
-        needed = arma.memory(*self.arma_draws(draws))
+        needed = arma.memory(*self.arma_draws(draws)).max()
         seen = np.r_[0, self.series.observed[:place].cumsum()]
         unbroken = np.flatnonzero(seen[needed:] - seen[:-needed] == needed)
         return int(unbroken[-1]) if unbroken.size else 0
@@ -150,14 +150,14 @@ class StationaryProblem(Problem):
         return self.trend(draws, np.s_[:]) + errors
 
 
-def integrate_pacf(log_density: Any, dims: int, tolerance: float, batch: int) -> tuple[Array, ...]:
+def integrate_pacf(log_density: Any, dims: int, tolerance: float, cells: int) -> tuple[Array, ...]:
     """Quadrature cells, over angles, for a log density of one or two partial autocorrelations."""
 
     def over_angles(angles: Array) -> Array:
         return (log_density(to_pacf(angles)) + np.log(np.cos(angles)).sum(axis=1))[:, None]
 
     box = np.tile([-np.pi / 2, np.pi / 2], (dims, 1))
-    return refine(lambda x: in_batches(over_angles, x, batch), box, 128 // dims**2, tolerance)
+    return refine(lambda x: in_batches(over_angles, x, 8192), box, cells, tolerance)
 
 
 class StationaryPosterior(GridPosterior):
@@ -170,7 +170,9 @@ class StationaryPosterior(GridPosterior):
         data = problem.data
         dims, filtering = data.p + data.q, len(data.filtered) > 20
         tolerance = {1: (1e-9, 1e-7), 2: (1e-5, 1e-4)}[dims][filtering]
-        self._lay(*integrate_pacf(problem.log_joint, dims, tolerance, 4096))
+        # A long series has a sharp peak, which few cells find; those near an MA unit root are slow.
+        cells = 12 if data.q and len(data.table) > 2000 else 128 // dims**2
+        self._lay(*integrate_pacf(problem.log_joint, dims, tolerance, cells))
 
     def given(self, states: Array) -> list[Conditional]:
         return [condition(*self.problem.regression(to_pacf(states))[:2])]

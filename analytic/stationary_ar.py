@@ -78,7 +78,7 @@ class StationaryAR(StationaryProblem, Autoregression):
                 )
             return rest - half
 
-        _, widths, log_density = integrate_pacf(density, p, 1e-9 if p == 1 else 1e-6, 2**16)
+        _, widths, log_density = integrate_pacf(density, p, 1e-9 if p == 1 else 1e-6, 32)
         return float(logsumexp(log_density + np.log(widths).sum(axis=1)))
 
     def _posterior(self) -> Posterior:

@@ -56,8 +56,10 @@ def _times(ours: float, theirs: float, same: Any) -> Result:
 
 def first_fit() -> Result:
     data = f"import numpy as np; y = np.array({ar_data(200, 1).tolist()})\n"
-    ours = f"import tszoo as tz; from tszoo.priors import *\nidata = tz.fit(tz.{AR!r}, y, progressbar=False).idata"
-    theirs = f"Any = object; SAMPLE = {rivals.SAMPLE}\n{inspect.getsource(rivals.pymc_ar)}idata = pymc_ar(y)"
+    ours = "import tszoo as tz; from tszoo.priors import *\n"
+    ours += f"idata = tz.fit(tz.{AR!r}, y, progressbar=False).idata"
+    theirs = f"Any = object; SAMPLE = {rivals.SAMPLE}\n"
+    theirs += f"{inspect.getsource(rivals.pymc_ar)}idata = pymc_ar(y)"
     codes = [f"{data}{code}\nprint(float(idata.posterior['v'].mean()))" for code in (ours, theirs)]
     runs = np.array([[in_new_process(code) for code in codes] for _ in range(4)], dtype=float)
     seconds, means = np.median(runs[1:], axis=0).T  # the first round fills the compile cache

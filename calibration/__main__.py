@@ -37,9 +37,7 @@ def main() -> int:
         planted = run(CASES[0], "exact", fitted_prior=PLANTED).p_values.min()
     every = pd.concat(p_values)
     limit = LEVEL / len(every)
-    print(
-        f"\n{len(every)} tests: the smallest p is {every.min():.2g}, against a limit of {limit:.2g}."
-    )
+    print(f"\n{len(every)} tests: the smallest p is {every.min():.2g}, and the limit {limit:.2g}.")
     print(f"With an error planted in the prior it is {planted:.2g}.")
     return int(every.min() < limit or planted > limit)
 

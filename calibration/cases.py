@@ -118,7 +118,7 @@ def simulate(case: Case, truth: dict[str, Any], rng: np.random.Generator) -> tup
     model, n, extra, start = case.model, case.n + HORIZON, {}, np.zeros(0)
     if case.regressor:
         extra["x"] = rng.standard_normal(n)
-    # A conditional likelihood takes the first values as given, so they must not depend on the truth.
+    # A conditional likelihood takes the first values as given: they must not depend on the truth.
     if isinstance(model, tz.TAR) or getattr(model, "likelihood", None) == "conditional":
         reach = max(model.order, *np.atleast_1d(getattr(model, "delay", 0)))
         start = rng.standard_normal(reach)

@@ -71,7 +71,7 @@ class Outcome:
 
     @property
     def p_values(self) -> pd.Series:
-        """For each quantity, three tests that its ranks are uniform: bins, centre and spread."""
+        """Three tests that each quantity's ranks are uniform: bins, centre and spread."""
         ranks, found = self.replications.filter(like="rank").astype(int), {}
         scores = stats.norm.ppf((np.arange(KEPT + 1) + 0.5) / (KEPT + 1))
         for name, rank in ranks.items():

@@ -93,7 +93,7 @@ def test_a_check_of_exact_draws_says_that_it_proves_nothing(fit):
 
 
 def test_unusable_draws_are_named(fit):
-    with pytest.raises(ValueError, match="v.* hold NaN"):
+    with pytest.raises(ValueError, match=r"v.* hold NaN"):
         altered(fit, "v", lambda x, mean, sd: x.where(x.draw > 0))
     with pytest.raises(ValueError, match="lack 'intercept'"):
         tz.check(az.from_dict({"posterior": {"other": np.zeros((2, 50))}}), fit.exact)

@@ -1,5 +1,7 @@
 """Exact posteriors against dense matrices and plain grids."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy import linalg, optimize, special, stats
@@ -190,7 +192,7 @@ def test_stationary_ar1_on_a_grid_over_all_three_parameters(prior, likelihood):
     y, (phi, log_weights) = ar_series([0.8], 15, intercept=0.2), legendre(70)
     c, log_v = np.linspace(-5, 5, 401)[:, None, None], np.linspace(-4, 5, 120)[:, None]
     v = np.exp(log_v)
-    grid = log_weights + sum(stats.norm.logpdf(b, c + phi * a, v**0.5) for a, b in zip(y, y[1:]))
+    grid = log_weights + sum(stats.norm.logpdf(b, c + phi * a, v**0.5) for a, b in pairwise(y))
     if likelihood == "exact":
         grid += stats.norm.logpdf(y[0], c / (1 - phi), (v / (1 - phi**2)) ** 0.5)
     log_prior = np.zeros(grid.shape)

@@ -161,7 +161,8 @@ OPTIONS = st.one_of(
         ),
     ),
 )
-NAMES = "order|stationar|x|frequency|period|wave|delay|threshold|regime|partition|prior|too few|coefficients|missing at|gaps"
+NAMES = "order|stationar|x|frequency|period|wave|delay|threshold|regime|"
+NAMES += "partition|prior|too few|coefficients|missing at|gaps"
 
 
 @pytest.mark.parametrize("shortest", [4, 40])

@@ -139,3 +139,19 @@ def test_a_cycle_in_coloured_noise_needs_no_regressors():
     model = tz.Regression(ar=1, period=12)
     close(model.mle(y).params, tz.Regression(ar=1).mle(y, waves).params, 1e-6)
     close(quick(model, y).forecast(24).summary()["mean"].iloc[-1], 3, 0, 0.6)
+
+
+@pytest.mark.parametrize("gaps", [[], [400, 401, 900]])
+def test_a_long_series_with_ma_errors_has_the_dense_likelihood(gaps):
+    y, phi, ma = (
+        ar_series([0.6], 1200),
+        np.array([[0.9], [0.2]]),
+        np.array([[0.5, 0.2], [-0.99, 0]]),
+    )
+    y[gaps] = np.nan
+    seen = ~np.isnan(y)
+    rows, log_det = tz.Regression(ar=1, ma=2, intercept=False).bind(y).data.at(phi, ma)
+    for i in range(2):
+        covariance = arma_covariance(phi[i], ma[i], 1200)[np.ix_(seen, seen)]
+        want = np.linalg.slogdet(covariance)[1], y[seen] @ np.linalg.solve(covariance, y[seen])
+        close([log_det[i], rows.sse[i]], want)

@@ -22,6 +22,7 @@ from tests.common import (
     quick,
     series,
 )
+from tszoo.analytic.independent import faint_prior_evidence
 from tszoo.priors import Conjugate, Reference, Uniform
 
 
@@ -310,3 +311,14 @@ def test_simulation_follows_the_rule():
     errors = y[2:] - np.where(low, 1 + 0.5 * y[1:-1] + 0.1 * y[:-2], -1 - 0.4 * y[1:-1])
     standard = errors / np.where(low, 1, 2)
     close([standard.mean(), standard[low].std(), standard[~low].std()], [0, 1, 1], 0, 0.03)
+
+
+@pytest.mark.parametrize("variance", ["separate", "shared"])
+def test_the_series_for_a_faint_prior_equals_quadrature(variance):
+    posterior = tz.TAR(2, variance=variance).exact(ar_series([0.5], 1500))
+    problem, splits = posterior.problem, posterior.states
+    part = posterior.given(splits)[0]
+    series = faint_prior_evidence(part.rows, part.prior, problem.priors[0].noise)
+    faint = np.isfinite(series)
+    assert 0.8 < faint.mean() < 1
+    close(series[faint], part.log_evidence[faint], 0, 1e-6)
