@@ -28,7 +28,7 @@ def log_det(triangle: Array) -> Array:
 def triangular_factor(columns: Sequence[Array], intercept: bool) -> Array:
     """R, with a positive diagonal, of the columns; ones come first if there is an intercept."""
     n, size = len(columns[0]), len(columns) + intercept
-    height = max(min(n, max(16384 // size, 4 * size)), 1)  # a block that stays in the cache
+    height = max(min(n, max(8000 // size, 4 * size)), 1)  # a block that stays in the cache
     # Centring changes only R's first row, and saves the digits that a high level would cost.
     centres = [c[:height].sum() / height if intercept else 0.0 for c in columns]
     block = np.zeros((size + height, size), order="F")
@@ -39,7 +39,7 @@ def triangular_factor(columns: Sequence[Array], intercept: bool) -> Array:
         block[size:stop, 0] = 1.0
         for j, (column, centre) in enumerate(zip(columns, centres), start=intercept):
             np.subtract(column[start : start + height], centre, out=block[size:stop, j])
-        block = lapack.dgeqrt(min(size, 8), block, overwrite_a=True)[0]
+        block = lapack.dgeqrf(block, 32 * size, overwrite_a=True)[0]
         block[:size] *= upper
     root = block[:size] * np.copysign(1, block[:size].diagonal())[:, None]
     if intercept:

@@ -87,7 +87,7 @@ class Outcome:
 def calibrate(
     case: Case, method: str, replications: int, fitted_prior: Any = None, mapper: Any = map
 ) -> Outcome:
-    """`fitted_prior` plants an error: the fit uses it, while the truth comes from the case's own."""
+    """`fitted_prior` plants an error: the fit uses it, but the truth does not come from it."""
     seeds = [[seed, *f"{case.name} {method}".encode()] for seed in range(replications)]
     repeated = ([each] * replications for each in (case, method))
     return Outcome(pd.DataFrame(mapper(replicate, *repeated, seeds, [fitted_prior] * replications)))

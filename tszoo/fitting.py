@@ -69,7 +69,7 @@ def fit(
         return exact_fit()
     if method is None and exact is not None and problem.nuts_work > MAX_NUTS_WORK:
         return exact_fit(
-            "This fit holds exact draws: NUTS would take minutes here, for the same posterior. "
+            "This fit holds exact draws: with so many plausible splits NUTS would be slow. "
             "Pass method='nuts' to run it."
         )
     if method in (None, "nuts"):
