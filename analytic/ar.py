@@ -121,7 +121,9 @@ class ARProblem(Autoregression):
                 f"too few points: the gaps leave {len(self.rows)} rows with all their lags. "
                 "likelihood='exact' integrates gaps out and uses every value"
             )
-        y, *past = lagged(series.values, self.rows, (0, *lags))
+        # A range spares a long series an array of its own length.
+        rows = self.rows if series.has_gaps else range(max(lags, default=0), len(series))
+        y, *past = lagged(series.values, rows, (0, *lags))
         self.data = Rows.of(past, y, intercept).require_estimable(self.labels, intercept)
 
     @cached_property

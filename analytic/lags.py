@@ -48,11 +48,11 @@ def complete_rows(series: Series, lags: Sequence[int]) -> Array:
     return reach + np.flatnonzero(np.logical_and.reduce(seen))
 
 
-def lagged(values: Array, rows: Array, lags: Iterable[int]) -> list[Array]:
+def lagged(values: Array, rows: Array | range, lags: Iterable[int]) -> list[Array]:
     """values[rows − lag] for each lag: views, where the rows are consecutive."""
     if len(rows) and rows[-1] - rows[0] == len(rows) - 1:
         return [values[rows[0] - lag : rows[-1] + 1 - lag] for lag in lags]
-    return [values[rows - lag] for lag in lags]
+    return [values[np.asarray(rows, dtype=int) - lag] for lag in lags]
 
 
 def spread_lags(phi: Array, lags: Sequence[int], reach: int | None = None) -> Array:

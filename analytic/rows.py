@@ -133,7 +133,8 @@ class Rows:
             )
         squares = self.root**2
         left, whole, varying = squares.diagonal(), squares.sum(0), squares[intercept:].sum(0)
-        lost = left <= np.maximum(1e-22 * varying, 1e-28 * whole)
+        rounding = min(1e-15 * int(self.n), 1e-11)  # that of a formula in t grows with t
+        lost = left <= np.maximum(rounding**2 * varying, 1e-28 * whole)
         if lost[-1]:
             raise ValueError(
                 "the model is a perfect fit: y is an exact function of its regressors or its own "

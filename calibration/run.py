@@ -29,8 +29,11 @@ class _Reruns(logging.Handler):
 
 def replicate(case: Case, method: str, seed: Any, fitted_prior: Any = None) -> dict[str, float]:
     rng = np.random.default_rng(seed)
-    truth = draw_truth(case.model, rng)
-    y, x = simulate(case, truth, rng)
+    while True:  # dropping explosive series depends on the data alone, so it biases no rank
+        truth = draw_truth(case.model, rng)
+        y, x = simulate(case, truth, rng)
+        if np.nanmax(np.abs(y[: case.n])) < 1e6:
+            break
     past_x, future_x = (None, None) if x is None else (x[: case.n], x[case.n :])
     model = replace(case.model, prior=fitted_prior or case.model.prior)
     logger, reruns = logging.getLogger("tszoo"), _Reruns()
