@@ -67,6 +67,12 @@ def log_likelihood(rows: Rows, beta: Array, v: Array) -> Array:
     return -(rows.n * (LOG_2PI + np.log(v)) + (rows.residuals(beta) ** 2).sum(axis=-1) / v) / 2
 
 
+def joint_peak(posterior: Conditional) -> tuple[Array, Array, Array]:
+    """The joint mode of β and v, and the log of prior × likelihood there."""
+    beta, v = posterior.joint_mode()
+    return beta, v, log_likelihood(posterior.rows, beta, v) + posterior.prior.log_density(beta, v)
+
+
 def batch_size(k: int) -> int:
     """How many regressions with k coefficients to hold at once."""
     return min(4096, 500_000 // (k + 1) ** 2)
@@ -187,7 +193,9 @@ class Posterior(Displayed):
             raise ValueError(f"{label!r} does not exist for any draw from this posterior")
         edges = np.nanquantile(values, levels := np.r_[0, ndtr(np.linspace(-4, 4, 321)), 1])
         marginal = Blurred(np.diff(levels), edges[:-1], edges[1:])
-        marginal.moments = float(np.nanmean(values)), float(np.nanvar(values))
+        squares = (values - np.nanmean(values)) ** 2
+        wild = np.nanmax(squares) > 0.1 * np.nansum(squares)  # a ratio whose divisor nears zero
+        marginal.moments = (np.nan, np.inf) if wild else (np.nanmean(values), np.nanmean(squares))
         return marginal
 
     def summary(self, prob: float = 0.95) -> pd.DataFrame:
@@ -221,9 +229,8 @@ class Posterior(Displayed):
         height = self._state_log_density(components)
         found: Draws = {}
         for block, part in zip(self.problem.blocks, parts):
-            beta, v = part.joint_mode()
-            height = height + log_likelihood(part.rows, beta, v) - part.log_evidence
-            height += part.prior.log_density(beta, v)
+            beta, v, peak = joint_peak(part)
+            height = height + peak - part.log_evidence
             found.update(zip((*block.labels, block.variance), (*beta.T, v)))
         best = int(height.argmax())
         joint = {label: values[best] for label, values in found.items()}

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
 from tszoo.analytic.arguments import Array, Draws
 from tszoo.analytic.estimates import Estimate
@@ -67,6 +68,9 @@ class Problem(ABC):
         gaps = len(self.series) - int(self.series.observed.sum())
         used = f"{len(self.rows):,} rows used of {len(self.series):,}"
         return f"{used} ({gaps:,} missing)" if gaps else used
+
+    def modes(self) -> pd.DataFrame:
+        return self.exact.modes()
 
     def review(self) -> None:
         """Warn where the model as given sits badly with the data."""

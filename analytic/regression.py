@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tszoo.analytic import dynamics
-from tszoo.analytic.arguments import Array, Draws, within_memory
+from tszoo.analytic.arguments import Array, Draws, warn, within_memory
 from tszoo.analytic.correlated import CorrelatedRows
 from tszoo.analytic.estimates import Estimate, least_squares
 from tszoo.analytic.layout import Layout, Variable, stack
@@ -20,7 +20,7 @@ from tszoo.analytic.regressors import Regressors, future_regressors
 from tszoo.analytic.rows import Rows
 from tszoo.analytic.series import Series
 from tszoo.analytic.stationary import StationaryProblem
-from tszoo.analytic.theory import draw_uniform
+from tszoo.analytic.theory import draw_uniform, from_pacf, reciprocal_roots
 from tszoo.analytic.waves import amplitude_table, wave_columns, wave_variables
 
 
@@ -142,8 +142,15 @@ class CorrelatedRegression(Trend, StationaryProblem):
                 )
 
     def review(self) -> None:
+        centre, _, regression = self.peak
         if not self.blocks[0].prior.flat:
-            warn_if_overwhelmed(self.peak[2])
+            warn_if_overwhelmed(regression)
+        roots = reciprocal_roots(from_pacf(np.tanh(centre[: self.data.p])))
+        if (1 - np.abs(roots).max(initial=0)) * len(self.rows) < 0.5:
+            warn(
+                "the data press on the stationarity constraint: the errors' largest root has "
+                f"modulus {np.abs(roots).max():.5f}. Difference y and x, or add a trend or a cycle"
+            )
 
     def forecast(self, draws: Draws, steps: int, x: Any, rng: np.random.Generator) -> Array:
         return self.future_trend(draws, steps, x) + self.future_errors(draws, steps, rng)

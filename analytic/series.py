@@ -45,7 +45,7 @@ class Series:
 def unwrap(data: Any, owner: str) -> tuple[list[Any], list[Any], pd.Index | None]:
     """The columns of any table or vector, their names (None if unnamed), and its index if any."""
     if hasattr(data, "dims") and hasattr(data, "to_pandas"):  # xarray
-        data = data.squeeze(drop=True).to_pandas() if data.sizes else data.values
+        data = (data.squeeze(drop=True) if len(data.sizes) > 2 else data).to_pandas()
     if isinstance(data, pd.Series):
         return [data.array], [data.name], data.index
     if isinstance(data, pd.DataFrame):

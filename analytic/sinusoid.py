@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tszoo.analytic.arguments import Array, Draws, within_memory
+from tszoo.analytic.arguments import Array, Draws, warn, within_memory
 from tszoo.analytic.batches import in_batches
 from tszoo.analytic.estimates import Estimate, least_squares
 from tszoo.analytic.fourier import FourierSums, geometric_sums
@@ -173,11 +173,27 @@ class UnknownFrequency(Problem):
         h = np.arange(1, self.harmonics + 1)
         slope = 2 * np.pi * (self.rows + 1) * ((h * b) @ cos - (h * a) @ sin)
         linearised = Rows.of([*columns, slope], self.y, self.intercept)
+        linearised.root[-1, -1] = rows.root[-1, -1]  # they differ if the optimum is at a bound
+        self._warn_if_at_a_bound(frequency)
         estimate = least_squares(linearised, [*self.labels, "frequency"])
         params = np.r_[rows.coefficients, frequency, rows.sse / rows.n]
         return replace(
             estimate, params=pd.Series(params, self.layout.labels), loglik=float(rows.loglik)
         )
+
+    def _warn_if_at_a_bound(self, frequency: float) -> None:
+        lower, upper = self.bounds.lower, self.bounds.upper
+        if min(frequency - lower, upper - frequency) < 0.02 * min(1 / self.span, upper - lower):
+            low = frequency - lower < upper - frequency
+            cause = "a trend, or a slower cycle" if low else "a faster cycle, or one of period 2"
+            warn(
+                f"the frequency presses on its bound, {lower if low else upper:.6g}, so no cycle "
+                f"inside the range has been found. The series may hold {cause}"
+            )
+
+    def review(self) -> None:
+        super().review()
+        self._warn_if_at_a_bound(self.exact.marginal("frequency").median())
 
     def _wave(self, draws: Draws, places: Array) -> Array:
         mean = np.zeros((len(draws["v"]), len(places))) + np.reshape(

@@ -19,6 +19,7 @@ from tszoo.analytic.priors import Uniform
 from tszoo.analytic.rows import Rows, log_det, running_gram
 
 MAX_SPLITS = 15_000_000
+FEWEST_ROWS = 15  # fewer, in a tail, leave the slopes so loose that forecasts explode
 
 
 class Splits:
@@ -43,9 +44,10 @@ class Splits:
 
     @cached_property
     def fewest(self) -> list[int]:
-        """Rows that the default range leaves a regime: 2k + 3, down to k + 2 in a short series."""
+        """Rows that the default range leaves each regime; in a short series, down to k + 2."""
         room = self.n // (2 * len(self.columns))
-        return [max(min(2 * len(own) + 3, room), len(own) + 2) for own in self.columns]
+        wanted = [max(2 * len(own) + 3, FEWEST_ROWS) for own in self.columns]
+        return [max(min(rows, room), len(own) + 2) for rows, own in zip(wanted, self.columns)]
 
     def _default_range(self) -> Uniform:
         if sum(self.fewest) > self.n:

@@ -20,7 +20,7 @@ from tszoo.analytic.estimates import Estimate
 from tszoo.analytic.grid import GridPosterior, refine
 from tszoo.analytic.layout import count, stack, subset
 from tszoo.analytic.marginals import Blurred, Marginal, Steps
-from tszoo.analytic.posterior import Conditional, Posterior, condition, log_evidence
+from tszoo.analytic.posterior import Conditional, Posterior, condition, joint_peak, log_evidence
 from tszoo.analytic.priors import RegressionPrior
 from tszoo.analytic.problem import Problem
 from tszoo.analytic.rows import Rows
@@ -82,6 +82,20 @@ class StationaryProblem(Problem):
                 "then rest on their diagnostics"
             )
         return StationaryPosterior(self)
+
+    def modes(self) -> pd.DataFrame:
+        def at(pacf: Array) -> tuple[Array, Array, Array]:
+            rows, prior, rest = self.regression(pacf)
+            beta, v, peak = joint_peak(condition(rows, prior))
+            return beta, v, peak + rest - self.log_uniform(pacf)
+
+        top = climb(lambda pacf: at(pacf)[2], self.data.rough_pacf(), self.data.p, len(self.rows))
+        beta, v, _ = at(top[None])
+        joint = dict(zip(self.blocks[0].labels, beta.T)) | self.named(top[None]) | {"v": v}
+        table = pd.DataFrame(joint, ["joint"]).T.loc[self.layout.labels]
+        if self.has_exact:
+            table["marginal"] = [self.exact.marginal(label).mode() for label in table.index]
+        return table
 
     def _reported(self, rows: Rows, pacf: Array) -> tuple[Draws, Draws]:
         """The estimates of β, and their variances over v, when the ARMA coefficients are known."""
@@ -180,10 +194,8 @@ class StationaryPosterior(GridPosterior):
     def _named(self, states: Array) -> Draws:
         return self.problem.named(to_pacf(states))
 
-    def _state_log_density(self, components: Array) -> Array:
-        angles = self.states[components]
-        jacobian = self.problem.log_uniform(to_pacf(angles)) + np.log(np.cos(angles)).sum(axis=1)
-        return super()._state_log_density(components) - jacobian
+    def modes(self) -> pd.DataFrame:
+        return self.problem.modes()
 
     def _state_marginal(self, label: str) -> Marginal:
         def at(moves: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tszoo.analytic import dynamics
-from tszoo.analytic.arguments import Array, Draws, within_memory
+from tszoo.analytic.arguments import Array, Draws, warn, within_memory
 from tszoo.analytic.lags import (
     Recursion,
     complete_rows,
@@ -154,6 +154,14 @@ class TARProblem(Problem):
     def review(self) -> None:
         if self.given_priors is not None:
             super().review()
+        elif self.splits.fixed:
+            sizes = self.splits.sizes(self.splits.candidates[0]).max(axis=0)
+            for name, size, own in zip(self.regimes.names, sizes, self.labels):
+                if size <= len(own):
+                    warn(
+                        f"the {name} regime holds {size} rows, too few to estimate it, so its "
+                        "posterior is mostly the default prior. Is the rule in the data's units?"
+                    )
 
     def named(self, splits: Array, thresholds: Array) -> Draws:
         """The unknown thresholds and delay, by label."""

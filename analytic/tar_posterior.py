@@ -45,8 +45,8 @@ def estimable(problem: "TARProblem", needs: str) -> Array:
     rule = problem.describe(split, problem.splits.gaps(split[None])[0][0])
     raise ValueError(
         f"{needs} needs each regime to hold more rows than coefficients, with no constant lag "
-        f"and some noise, and this split does not: {rule}. Use threshold=None, a narrower "
-        "range, or a proper prior"
+        f"and some noise, and this split does not: {rule}. Choose another threshold or range, or "
+        "use the posterior under a proper prior, such as the default"
     )
 
 
@@ -161,6 +161,7 @@ class Evidence(Displayed):
     log_evidence_linear: float
     rows: int
     prior: str
+    shared_variance: bool
 
     @property
     def log_bayes_factor(self) -> float:
@@ -176,7 +177,10 @@ class Evidence(Displayed):
         winner = "a threshold" if self.log_bayes_factor > 0 else "a linear AR"
         title = f"The evidence favours {winner}: log Bayes factor {self.log_bayes_factor:+.2f}"
         odds = f"P(threshold) = {self.probability:.3f} from even odds, on {self.rows:,} rows"
-        return title, None, [odds, f"Prior: {self.prior}"]
+        scope = (
+            "Unequal variances, or outliers, count for it too; variance='shared' tests the mean."
+        )
+        return title, None, [odds, *[scope] * (not self.shared_variance), f"Prior: {self.prior}"]
 
 
 def threshold_evidence(problem: "TARProblem") -> Evidence:
@@ -194,4 +198,6 @@ def threshold_evidence(problem: "TARProblem") -> Evidence:
     )
     if bounds := problem.splits.bounds:
         prior += f", threshold ~ U({bounds.lower:.6g}, {bounds.upper:.6g})"
-    return Evidence(float(logsumexp(log_joint)), float(linear), int(data.n), prior)
+    return Evidence(
+        float(logsumexp(log_joint)), float(linear), int(data.n), prior, problem.regimes.shared
+    )

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.tseries.frequencies import to_offset
 
 from tszoo.analytic.arguments import MAX_LENGTH, Array
 
@@ -43,7 +44,8 @@ def as_labels(index: pd.Index, owner: str = "y") -> pd.Index:
     except (ValueError, TypeError):
         raise ValueError(
             f"{owner}'s index, which starts with {index[0]!r}, is not numbers or ISO dates in one "
-            f"time zone; convert it with pd.to_datetime(index, format=..., utc=...), {_IGNORE}"
+            f"time zone. Convert it, as with pd.to_datetime(index, format=...), index.str[:10] for "
+            f"days with UTC offsets or pd.PeriodIndex(index, freq='Q') for quarters, {_IGNORE}"
         ) from None
 
 
@@ -60,7 +62,7 @@ def locate(labels: pd.Index) -> tuple[Timeline, Array | None]:
         at = np.flatnonzero(np.diff(labels) < 0)[0]
         raise ValueError(
             f"y's index does not increase: {labels[at + 1]} follows {labels[at]}. "
-            f"Use y.sort_index() if it is time, {_IGNORE}"
+            "If the rows are in time order, pass y.to_numpy(); if the index is time, y.sort_index()"
         )
     order = labels.argsort()
     ordered = labels[order]
@@ -69,6 +71,13 @@ def locate(labels: pd.Index) -> tuple[Timeline, Array | None]:
         raise ValueError(
             f"y's index spans {places[-1] + 1:,} steps from {ordered[0]} to {ordered[-1]}, over "
             f"the limit of {MAX_LENGTH:,}; look for a mistyped label, {_IGNORE}"
+        )
+    if labels.dtype.kind in "if" and places[-1] >= 2 * len(places):
+        at = np.diff(places).argmax()
+        raise ValueError(
+            f"y's index skips more steps than it holds, as from {ordered[at]} to "
+            f"{ordered[at + 1]}. If these are dates, such as 202401, convert them with "
+            "pd.to_datetime(index.astype(str), format=...); if gaps, add them with y.reindex"
         )
     index = ordered if places[-1] == len(places) - 1 else _span(ordered[:1], step, places[-1] + 1)
     if index.dtype.kind == "f":  # keep the user's own rounding of decimal years
@@ -87,6 +96,8 @@ def _span(first: pd.Index, step: Any, length: int) -> pd.Index:
             return wall
         return wall.tz_localize(first.tz, np.ones(length, bool), nonexistent="shift_forward")
     if isinstance(first, pd.PeriodIndex):
+        if isinstance(step, pd.offsets.BDay):
+            return _span(first.to_timestamp(), step, length).to_period("D")
         ordinals = first.asi8 + step * np.arange(length)
         return pd.PeriodIndex.from_ordinals(ordinals, freq=first.freq, name=first.name)
     return pd.Index(first[0] + step * np.arange(length), name=first.name)
@@ -97,6 +108,8 @@ def _step_and_places(labels: pd.Index, declared: Any) -> tuple[Any, Array]:
         raise ValueError(f"too few points: y has {len(labels)}")
     if isinstance(labels, pd.DatetimeIndex):
         return _calendar(labels, declared)
+    if labels.dtype == "period[D]" and (working := _working_days(labels.to_timestamp(), labels)):
+        return working
     if labels.dtype.kind == "f":
         return _decimal(labels)
     ticks = labels.to_numpy() if labels.dtype.kind == "i" else labels.asi8
@@ -107,7 +120,8 @@ def _step_and_places(labels: pd.Index, declared: Any) -> tuple[Any, Array]:
 def _no_common_step(labels: pd.Index, at: int) -> ValueError:
     return ValueError(
         f"y's index has no common step: see {labels[at]} and {labels[at + 1]}. Put it on a regular "
-        f"calendar, with NaN in the gaps (y.asfreq, y.resample, y.to_period, y.reindex), {_IGNORE}"
+        "calendar, with NaN in the gaps: y.to_period('M') for monthly values, y.tz_convert(zone) "
+        f"for local days held in UTC, y.asfreq, y.resample or y.reindex; {_IGNORE}"
     )
 
 
@@ -136,8 +150,8 @@ def _decimal(labels: pd.Index) -> tuple[float, Array]:
 
 
 def _calendar(dates: pd.DatetimeIndex, declared: Any) -> tuple[Any, Array]:
-    # A custom business calendar leaves out holidays, and those are gaps.
-    if declared is not None and declared.n > 0 and not getattr(declared, "holidays", None):
+    # A custom calendar is not taken on trust: the holidays that it leaves out are gaps.
+    if declared is not None and declared.n > 0 and _is_standard(declared):
         is_duration = isinstance(declared, pd.offsets.Tick)
         return (pd.Timedelta(declared) if is_duration else declared), np.arange(len(dates))
     wall = dates.tz_localize(None)
@@ -147,13 +161,24 @@ def _calendar(dates: pd.DatetimeIndex, declared: Any) -> tuple[Any, Array]:
         return pd.Timedelta(step, dates.unit), places
     if (monthly := _monthly(midnight, dates)) is not None:
         return monthly
-    days = midnight.to_numpy().astype("datetime64[D]")
-    if (wall.day_of_week < 5).all() and (np.diff(wall.day_of_week) < 0).any():
+    if working := _working_days(midnight, dates):
+        return working
+    step, places = _common_step(midnight.to_numpy().astype("datetime64[D]").astype(int), dates)
+    return pd.offsets.Day(step), places
+
+
+def _is_standard(offset: Any) -> bool:
+    """Whether its frequency string, which a saved fit keeps, says all that the offset does."""
+    return type(offset) is not pd.DateOffset and to_offset(offset.freqstr) == offset
+
+
+def _working_days(midnight: pd.DatetimeIndex, labels: pd.Index) -> tuple[Any, Array] | None:
+    days, weekday = midnight.to_numpy().astype("datetime64[D]"), midnight.day_of_week
+    if (weekday < 5).all() and (np.diff(weekday) < 0).any():
         working = np.busday_count(days[0], days)
         if np.diff(working).min() == 1:
-            return pd.offsets.BDay(), _common_step(working, dates)[1]
-    step, places = _common_step(days.astype(int), dates)
-    return pd.offsets.Day(step), places
+            return pd.offsets.BDay(), _common_step(working, labels)[1]
+    return None
 
 
 def _monthly(days: pd.DatetimeIndex, dates: pd.DatetimeIndex) -> tuple[Any, Array] | None:

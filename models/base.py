@@ -69,8 +69,14 @@ class Model(ABC):
         return self.bind(y, x).mle()
 
     def map(self, y: Any, x: Any = None) -> pd.DataFrame:
-        """MAP estimates: the `joint` mode of all parameters, and each one's `marginal` mode."""
-        return self.exact(y, x).modes()
+        """MAP estimates: the `joint` mode of all parameters, and each one's `marginal` mode.
+
+        The marginal modes need an exact posterior, and are left out where there is none.
+        """
+        problem = self.bind(y, x)
+        modes = problem.modes()
+        problem.review()
+        return modes
 
     def portable(self, problem: Any) -> Self:
         """The model in a form that a file can hold."""

@@ -31,6 +31,8 @@ INDEXES = {
     "year ends": pd.date_range("1901", periods=63, freq="YE"),
     "weeks": pd.date_range("2001-01-03", periods=63, freq="W-WED"),
     "working days": pd.bdate_range("2024-01-02", periods=63),
+    "working-day periods": pd.bdate_range("2024-01-02", periods=63).to_period("D"),
+    "before 1678": pd.date_range("1500", periods=63, freq="YS", unit="s"),
     "quarters": pd.period_range("1990Q1", periods=63, freq="Q"),
     "minutes over a clock change": pd.date_range(
         "2024-03-30 20:00", periods=63, freq="15min", tz="Europe/Paris"
@@ -117,6 +119,13 @@ def test_iso_strings_dates_and_newest_first():
             assert list(fit.forecast(3).summary().index) == list(months[60:])
 
 
+def test_a_custom_week_forecasts_the_same_dates_after_saving(tmp_path):
+    days = pd.bdate_range("2020", periods=60, freq="C", weekmask="Sun Mon Tue Wed Thu")
+    fit = quick(tz.AR(1), pd.Series(Y, days))
+    fit.save(tmp_path / "fit.nc")
+    assert tz.load(tmp_path / "fit.nc").forecast(7).draws.identical(fit.forecast(7).draws)
+
+
 def test_a_holiday_is_a_gap_and_a_weekend_is_not():
     days = pd.bdate_range("2024-01-02", periods=60, freq="C", holidays=["2024-01-15"])
     assert "58 rows used of 61 (1 missing)" in str(quick(tz.AR(1), pd.Series(Y, days)))
@@ -141,6 +150,7 @@ def test_a_holiday_is_a_gap_and_a_weekend_is_not():
         ),
         (pd.MultiIndex.from_product([range(5), range(12)]), "MultiIndex"),
         (np.r_[0:59, 10**12], "spans"),
+        (200001 + np.arange(60) // 12 * 100 + np.arange(60) % 12, "from 200012 to 200101.*dates"),
         (np.r_[0:59, np.nan], "no label in row 59"),
     ],
 )

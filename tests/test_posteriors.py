@@ -311,3 +311,42 @@ def test_a_nearly_noiseless_tone_keeps_its_accuracy():
     bound = 1e-7 * 24**0.5 / (2 * np.pi * 300**1.5)  # Cramér–Rao
     close(frequency.std(), bound, 0.15)
     close(frequency.mean(), 0.123, 0, 4 * bound)
+
+
+def test_a_trend_is_not_reported_as_a_cycle():
+    y = np.arange(200) / 10 + noise(200)
+    with pytest.warns(tz.ModelWarning, match="presses on its bound"):
+        tz.Sinusoid().exact(y)
+    with pytest.warns(tz.ModelWarning, match="presses on its bound"):
+        mle = tz.Sinusoid().mle(y)
+    close(mle.se["v"], mle.params["v"] * 0.1)
+
+
+def test_the_pacf_of_a_persistent_series_with_gaps():
+    y = ar_series([0.98], 2000)
+    y[np.random.default_rng(0).choice(2000, 60)] = np.nan
+    close(tz.analytic.sample_pacf(y, 10), np.r_[0.98, np.zeros(9)], 0, 0.09)
+
+
+def test_the_joint_mode_needs_no_exact_posterior():
+    y = ar_series([0.5, -0.3, 0.2], 80)
+    mle, modes = tz.AR(3, likelihood="exact").mle(y), tz.AR(3, likelihood="exact").map(y)
+    mle.params["v"] *= 80 / 82  # the prior is flat, but for its 1/v
+    close(modes["joint"], mle.params[:-1], 0, 0.002)
+    assert list(modes) == ["joint"]
+    close(tz.AR(2, stationary=True).map(y)["joint"], tz.AR(2).map(y)["joint"], 0, 1e-6)
+
+
+def test_a_level_beside_a_unit_root_has_no_moments():
+    assert (
+        tz.AR(1).exact(tz.datasets.load("simulated_random_walk")).marginal("mean").std() == np.inf
+    )
+
+
+def test_models_that_sit_badly_with_the_data_say_so():
+    with pytest.warns(tz.ModelWarning, match="press on the stationarity"):
+        tz.Regression(ar=1).exact(1.03 ** np.arange(150) + noise(150))
+    with pytest.warns(tz.ModelWarning, match="low regime holds 0 rows"):
+        tz.TAR(1, threshold=0).exact(lynx())
+    with pytest.warns(tz.ModelWarning, match="explosive paths dominate"):
+        quick(tz.AR(1), noise(15).cumsum()).forecast(100).summary()

@@ -115,7 +115,7 @@ def judge(draws: Draws, statistics: Any, exact: Posterior | None) -> Check:
         )
     if not (good := np.isfinite(values).all(axis=(1, 2))).all():
         raise ValueError(f"the draws of {labels[good.argmin()]} hold NaN or infinite values")
-    failures, limit = [], None
+    failures, unmixed, limit = [], [], None
     with np.errstate(over="ignore"):
         columns = {"mean": values.mean(axis=(1, 2)), "sd": values.std(axis=(1, 2), ddof=1)}
     if exact is not None:
@@ -137,7 +137,8 @@ def judge(draws: Draws, statistics: Any, exact: Posterior | None) -> Check:
     columns |= {"ess_bulk": ess(values, "bulk"), "r_hat": r_hat(values)}
     for label, *measures in zip(labels, values, columns["ess_bulk"], columns["r_hat"]):
         if reason := mixing(*measures):
-            failures.append(f"{label}: {reason}")
+            unmixed.append(f"{label}: {reason}")
+    failures[:0] = unmixed  # first, since they explain the others
 
     def total(*names: str) -> int:
         return sum(

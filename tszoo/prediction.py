@@ -39,6 +39,12 @@ class Forecast(Displayed):
         columns = {"mean": paths.mean(axis=0), "sd": paths.std(axis=0)}
         quantiles = np.quantile(paths, [ends[0], 0.5, ends[1]], axis=0)
         lower, upper = percent_labels(ends)
+        wild = columns["sd"] > np.ptp(np.quantile(paths, [0.05, 0.95], axis=0), axis=0)
+        if wild.any() and len(paths) >= 100:  # for a normal, the sd is 0.3 of that range
+            warn(
+                f"from step {wild.argmax() + 1}, a few explosive paths dominate the forecast's "
+                "mean and sd; read its median and interval"
+            )
         columns.update(zip([lower, "median", upper], quantiles))
         return pd.DataFrame(columns, self.draws.indexes["time"])
 

@@ -124,7 +124,7 @@ class Fit(Displayed):
 
     @staticmethod
     def _rng(seed: Seed, draws: Draws) -> np.random.Generator:
-        """By default seeded from the order of the draws, which the data's units do not change."""
+        """By default seeded from the order of the draws, so that a fit repeats itself."""
         ranks = np.argsort(next(iter(draws.values()))[:64]).tolist()
         return np.random.default_rng(ranks) if seed is None else generator(seed)
 

@@ -122,7 +122,8 @@ def load(path: str | os.PathLike[str], **functions: Any) -> Fit:
     if not path.is_file():
         raise FileNotFoundError(f"there is no file {path}")
     try:
-        tree = xr.load_datatree(path, engine="h5netcdf")
+        dates = xr.coders.CFDatetimeCoder(time_unit="s")  # nanoseconds end at 1678
+        tree = xr.load_datatree(path, engine="h5netcdf", decode_times=dates)
     except PermissionError:
         raise
     except (OSError, ValueError, KeyError, RuntimeError) as error:

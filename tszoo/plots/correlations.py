@@ -8,9 +8,8 @@ from matplotlib.axes import Axes
 from scipy.special import ndtri
 
 from tszoo.analytic.arguments import Array, Seed, tails, whole
-from tszoo.analytic.describe import sample_acf
+from tszoo.analytic.describe import sample_acf, sample_pacf
 from tszoo.analytic.series import as_series
-from tszoo.analytic.theory import partial
 from tszoo.plots.sources import require_fit
 from tszoo.plots.style import (
     BLACK,
@@ -75,7 +74,7 @@ def acf(
 def _correlations(y: Any, max_lag: int | None) -> Array:
     """The ACF and the PACF, from lag 1."""
     rho = sample_acf(y, max_lag).to_numpy()
-    return np.array([rho[1:], partial(rho)])
+    return np.array([rho[1:], sample_pacf(y, len(rho) - 1)])
 
 
 def _stems(ax: Axes, lags: Array, values: Array) -> None:

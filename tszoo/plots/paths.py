@@ -40,13 +40,16 @@ def series(
         if not future.equals(forecast.draws.indexes["time"]):
             raise ValueError("the forecast does not start where this fit's series ends")
         index = index.append(future).rename(index.name)
-    mean, sd = on_timeline(len(y), fit.problem.rows, fit.fitted()[["mean", "sd"]])[shown].T
+    fitted = fit.fitted()
+    mean, sd = on_timeline(len(y), fit.problem.rows, fitted[["mean", "sd"]])[shown].T
 
     ax = panel(ax)
     past, ahead = np.split(time_axis(ax, index), [len(mean)])
     line(ax, past, y.to_numpy()[shown], color=BLACK, label="observed")
     label = f"one step ahead, {percent(prob)}"
     line(ax, past, mean, color=BLUE, linestyle="--", label=label)
+    # Near a unit root the first value's stationary band would dwarf the data.
+    sd = np.where(sd > y.std() + 5 * fitted["sd"].median(), np.nan, sd)
     band(ax, past, mean - z * sd, mean + z * sd, color=BLUE, alpha=0.18)
     if forecast is not None:
         _fan(ax, ahead, forecast, prob)
