@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import gammaln
 
 from tszoo.analytic.arguments import Array
-from tszoo.analytic.marginals import InverseGammas, Marginal, StudentT
+from tszoo.analytic.marginals import Marginal
+from tszoo.analytic.mixtures import InverseGammas, StudentT
 from tszoo.analytic.noise import InverseGamma
 from tszoo.analytic.priors import RegressionPrior
 from tszoo.analytic.rows import LOG_2PI, Rows, log_det

@@ -7,7 +7,8 @@ from scipy.special import gammaln
 
 from tszoo.analytic.arguments import Array
 from tszoo.analytic.conjugate import Frame, apply_each
-from tszoo.analytic.marginals import NORMAL_DF, Marginal, Steps, StudentT
+from tszoo.analytic.marginals import Marginal, Steps
+from tszoo.analytic.mixtures import NORMAL_DF, StudentT
 from tszoo.analytic.noise import InverseGamma
 from tszoo.analytic.priors import RegressionPrior
 from tszoo.analytic.rows import LOG_2PI, Rows, log_det

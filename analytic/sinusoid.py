@@ -64,6 +64,10 @@ class UnknownFrequency(Problem):
     def rows(self) -> Array:
         return np.flatnonzero(self.series.observed)
 
+    @property
+    def nuts_work(self) -> int:
+        return 20 * len(self.rows) * self.harmonics
+
     @cached_property
     def _sums(self) -> tuple[Any, FourierSums]:
         """Fourier sums of 1 and of y, over the times that were seen."""

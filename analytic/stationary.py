@@ -42,6 +42,10 @@ class StationaryProblem(Problem):
     def has_exact(self) -> bool:  # type: ignore[override]
         return self.data.p + self.data.q <= 2
 
+    @property
+    def nuts_work(self) -> int:
+        return 8 * self.data.filtered.size * (self.data.p + self.data.q)
+
     def arma_draws(self, draws: Draws) -> tuple[Array, Array]:
         return stack(draws, self.layout.labels_of("phi")), stack(draws, self.layout.labels_of("ma"))
 

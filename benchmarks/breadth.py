@@ -89,10 +89,10 @@ def jobs() -> Iterator[tuple[str, Job]]:
     )
     yield from fits(tz.Sinusoid(period=12, harmonics=6), "wave")
     yield from fits(tz.Regression(ar=1), "regression")
-    yield from fits(tz.Regression(ma=1), "regression", 10_000)
-    yield from fits(tz.Regression(ar=1, ma=1), "regression", 10_000)
+    yield from fits(tz.Regression(ma=1), "regression")
+    yield from fits(tz.Regression(ar=1, ma=1), "regression")
     yield from fits(tz.Regression(ma=4), "regression", 10_000)
-    yield from fits(tz.AR(2, likelihood="exact"), "gaps", 10_000)
+    yield from fits(tz.AR(2, likelihood="exact"), "gaps")
     for p in (2, 12):
         ar, tar = tz.AR(p), tz.TAR(p)
         yield from fits(ar, "ar")

@@ -151,3 +151,9 @@ def test_the_fit_after_an_interrupted_one_works():
 
 def test_the_defaults_with_a_progress_bar():
     assert tz.fit(tz.AR(2), lynx(), seed=3).method == "nuts"
+
+
+def test_the_default_skips_nuts_where_it_would_be_slow():
+    fit = quick(tz.TAR(2), noise(10_000), method=None)
+    assert fit.method == "exact"
+    assert "NUTS would be slow" in str(fit)

@@ -24,7 +24,7 @@ from tszoo.results import Fit
 from tszoo.trees import to_tree
 
 MAX_NUTS_WORK = 2_000_000
-"""Above this many operations a gradient, the default takes exact draws where it can."""
+"""Above this many operations a gradient, some 20 s a fit, the default takes exact draws where it can."""
 
 logger = logging.getLogger("tszoo")
 
@@ -69,7 +69,7 @@ def fit(
         return exact_fit()
     if method is None and exact is not None and problem.nuts_work > MAX_NUTS_WORK:
         return exact_fit(
-            "This fit holds exact draws: with so many plausible splits NUTS would be slow. "
+            "This fit holds exact draws: NUTS would be slow on a problem this large. "
             "Pass method='nuts' to run it."
         )
     if method in (None, "nuts"):
