@@ -24,7 +24,7 @@ from tszoo.results import Fit
 from tszoo.trees import to_tree
 
 MAX_NUTS_WORK = 2_000_000
-"""Above this many operations a gradient, some 20 s a fit, the default takes exact draws where it can."""
+"""Above this work a gradient, some 20 s a fit, the default takes exact draws where it can."""
 
 logger = logging.getLogger("tszoo")
 
@@ -104,11 +104,11 @@ def _nuts(
     from tszoo import nuts
 
     reduced = model.reduce(problem)
-    for careful in (False, True):
-        found, statistics = nuts.sample(reduced, draws, chains, rng, bar, careful)
-        verdict = _judge(problem, found, statistics)
-        if not verdict.divergences and (verdict.passed or problem.has_exact):
-            break
-        if not careful:
+    for target_accept in (None, 0.99, 0.999):
+        if target_accept:
             logger.info("NUTS had trouble, and is running again with shorter steps")
+        found, statistics = nuts.sample(reduced, draws, chains, rng, bar, target_accept)
+        verdict = _judge(problem, found, statistics)
+        if not verdict.divergences and (verdict.passed or problem.has_exact or target_accept):
+            break
     return found, statistics, verdict

@@ -29,15 +29,18 @@ def sample(
     chains: int,
     rng: np.random.Generator,
     progressbar: bool,
-    careful: bool = False,
+    target_accept: float | None = None,
 ) -> tuple[Draws, Draws]:
-    """(chain, draw) arrays of the parameters and of the sampler's statistics."""
+    """(chain, draw) arrays of the parameters and of the sampler's statistics.
+
+    A `target_accept` in place of the model's own also gets a longer warm-up.
+    """
     sampler = nutpie.sample(
         compiled(reduced),
         draws=draws,
-        tune=4 * TUNE if careful else TUNE,
+        tune=4 * TUNE if target_accept else TUNE,
         chains=chains,
-        target_accept=0.99 if careful else reduced.target_accept,
+        target_accept=target_accept or reduced.target_accept,
         seed=int(rng.integers(2**63)),
         progress_bar=progressbar,
         return_raw_trace=True,  # nutpie's own conversion takes longer than the sampling

@@ -42,8 +42,10 @@ def joint(
         _pair(source.problem.layout.labels, *pair)
     ax, held = panel(ax, (6, 4.5)), " and ".join(map(percent, probs))
     if len(found) == 1 and isinstance(first, Fit):
-        some = spaced(first.draws, 1000)
-        dots(ax, some[pair[0]], some[pair[1]], SKY, markersize=2, label="draws")
+        some = stack(spaced(first.draws, 1000), pair)
+        lower, upper = np.quantile(some, [0.025, 0.975], axis=0)
+        near = (np.abs(some - (lower + upper) / 2) < 3 * (upper - lower)).all(axis=1)
+        dots(ax, some[near, 0], some[near, 1], SKY, markersize=2, label="draws")  # no far outliers
     for i, (text, source) in enumerate(found.items()):
         color, dashes, _ = look(i)
         style = {"color": color, "linestyle": dashes, "linewidth": 1.3}
