@@ -14,6 +14,7 @@ from typing import Any
 import numba
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 from numba import types
 from nutpie.compile_pymc import CompiledPyMCModel
@@ -88,7 +89,9 @@ def compiled(reduced: Reduced) -> CompiledPyMCModel:
     """The model with these data. Fits share code, and never data."""
     with _compiling:
         if reduced.key not in _callbacks:
-            _callbacks[reduced.key] = _compile(reduced)
+            # With fast math, fresh and cached code round differently, and so would a seed's draws.
+            with pytensor.config.change_flags(numba__fastmath=False):
+                _callbacks[reduced.key] = _compile(reduced)
     density, expand, _ = _callbacks[reduced.key]
     data, size = reduced.data, reduced.size
 
