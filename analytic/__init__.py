@@ -1,10 +1,15 @@
 """The mathematics, in NumPy and SciPy and never PyMC: posteriors, estimators and theory."""
 
-from tszoo.analytic.ar import ar1_map
-from tszoo.analytic.classical import cochrane_orcutt, feasible_gls, gls
-from tszoo.analytic.describe import periodogram, sample_acf, sample_autocovariance, sample_pacf
-from tszoo.analytic.order import select_order
-from tszoo.analytic.theory import (
+from tszoo.analytic.classical.describe import (
+    periodogram,
+    sample_acf,
+    sample_autocovariance,
+    sample_pacf,
+)
+from tszoo.analytic.classical.gls import cochrane_orcutt, feasible_gls, gls
+from tszoo.analytic.classical.order import select_order
+from tszoo.analytic.families.ar import ar1_map
+from tszoo.analytic.process.theory import (
     acf,
     autocovariance,
     is_stationary,

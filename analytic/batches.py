@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from tszoo.analytic.arguments import Array
+from tszoo.analytic.data.arguments import Array
 
 
 def in_batches(function: Callable[[Array], Array], items: Array, size: int) -> Array:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import tszoo as tz
-from tszoo.analytic.arguments import Array
+from tszoo.analytic.data.arguments import Array
 
 
 def ar_data(n: int, seed: int) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import tszoo as tz
-from tszoo.analytic.arguments import Array
+from tszoo.analytic.data.arguments import Array
 from tszoo.priors import Conjugate, HalfCauchy, HalfNormal, Independent, InverseGamma, Uniform
 
 HORIZON = 10

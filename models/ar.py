@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from tszoo.analytic import arma
-from tszoo.analytic.ar import ARProblem, Autoregression, log_likelihood
-from tszoo.analytic.arguments import MAX_ARMA_ORDER, Array, Seed, number, one_of, vector
-from tszoo.analytic.lags import as_order, lags_of, spread_lags
-from tszoo.analytic.posterior import Block
-from tszoo.analytic.priors import Prior, Reference, require_prior
-from tszoo.analytic.problem import refuse_x
-from tszoo.analytic.regressors import Regressors
-from tszoo.analytic.series import Series, as_series
-from tszoo.analytic.stationary_ar import StationaryAR
-from tszoo.analytic.theory import is_stationary
+from tszoo.analytic.data.arguments import MAX_ARMA_ORDER, Array, Seed, number, one_of, vector
+from tszoo.analytic.data.lags import as_order, lags_of, spread_lags
+from tszoo.analytic.data.regressors import Regressors
+from tszoo.analytic.data.series import Series, as_series
+from tszoo.analytic.families.ar import ARProblem, Autoregression, log_likelihood
+from tszoo.analytic.families.problem import refuse_x
+from tszoo.analytic.families.stationary_ar import StationaryAR
+from tszoo.analytic.gaussian.priors import Prior, Reference, require_prior
+from tszoo.analytic.posterior.mixture import Block
+from tszoo.analytic.process import arma
+from tszoo.analytic.process.theory import is_stationary
 from tszoo.models.base import Model, refuse_intercept, simulated, start_simulation
 
 if TYPE_CHECKING:
-    from tszoo.models.reduced import Reduced
+    from tszoo.models.fast.form import FastForm
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,8 +60,8 @@ class AR(Model):
     def _declare(self, problem: Any) -> None:
         import pymc as pm
 
+        from tszoo.models.fast.stationary import observe
         from tszoo.models.priors import declare_arma, declare_priors
-        from tszoo.models.stationary import observe
 
         pacf, constrained = declare_arma(problem.layout) if self._constrained else (None, {})
         beta, v = declare_priors(problem.layout, [self._block(problem)], **constrained)
@@ -89,12 +89,12 @@ class AR(Model):
             )
         return ARProblem(series, self.lags, self.intercept, prior)
 
-    def reduce(self, problem: Any) -> "Reduced":
+    def reduce(self, problem: Any) -> "FastForm":
         if self._constrained:
-            from tszoo.models.stationary import reduce_stationary
+            from tszoo.models.fast.stationary import reduce_stationary
 
             return reduce_stationary(problem, self._block(problem))
-        from tszoo.models.reduced import reduce_regression
+        from tszoo.models.fast.form import reduce_regression
 
         return reduce_regression(problem.layout, problem.blocks, [problem.exact.regression])
 

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from tszoo.analytic.arguments import MAX_LENGTH, Array, Seed, generator, number, whole
-from tszoo.analytic.estimates import Estimate
-from tszoo.analytic.posterior import Posterior
-from tszoo.analytic.problem import Problem
-from tszoo.analytic.regressors import Regressors, as_regressors
-from tszoo.analytic.series import Series, as_series, varying
+from tszoo.analytic.classical.estimates import Estimate
+from tszoo.analytic.data.arguments import MAX_LENGTH, Array, Seed, generator, number, whole
+from tszoo.analytic.data.regressors import Regressors, as_regressors
+from tszoo.analytic.data.series import Series, as_series, varying
+from tszoo.analytic.families.problem import Problem
+from tszoo.analytic.posterior.mixture import Posterior
 
 if TYPE_CHECKING:
     import pymc as pm
 
-    from tszoo.models.reduced import Reduced
+    from tszoo.models.fast.form import FastForm
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,7 +34,7 @@ class Model(ABC):
         """The book's statement of the model, inside the current `pm.Model`."""
 
     @abstractmethod
-    def reduce(self, problem: Any) -> "Reduced":
+    def reduce(self, problem: Any) -> "FastForm":
         """The same posterior in the form that `tz.fit` samples."""
 
     @property

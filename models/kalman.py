@@ -15,7 +15,7 @@ from pytensor.gradient import disconnected_type
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 
-from tszoo.analytic.arguments import Array
+from tszoo.analytic.data.arguments import Array
 
 STEP = 1e-30
 compiled = njit(cache=True, error_model="numpy")

@@ -8,12 +8,12 @@ import pymc as pm
 import pytensor.tensor as pt
 from scipy.linalg import block_diag
 
-from tszoo.analytic.arguments import Array
-from tszoo.analytic.layout import Layout
-from tszoo.analytic.noise import HalfCauchy, HalfNormal, InverseGamma, Jeffreys
-from tszoo.analytic.posterior import Block
-from tszoo.analytic.rows import solve_upper
-from tszoo.analytic.theory import uniform_shapes
+from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.data.layout import Layout
+from tszoo.analytic.gaussian.factor import solve_upper
+from tszoo.analytic.gaussian.variance_priors import HalfCauchy, HalfNormal, InverseGamma, Jeffreys
+from tszoo.analytic.posterior.mixture import Block
+from tszoo.analytic.process.theory import uniform_shapes
 
 type Tensor = Any
 

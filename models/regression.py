@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from tszoo.analytic import arma
-from tszoo.analytic.arguments import MAX_ARMA_ORDER, Seed, number, one_of, vector, whole
-from tszoo.analytic.priors import Prior, Reference, require_prior
-from tszoo.analytic.regression import CorrelatedRegression, Trend, WhiteRegression
-from tszoo.analytic.regressors import Regressors, read_regressors
-from tszoo.analytic.series import Series
-from tszoo.analytic.theory import is_stationary
-from tszoo.analytic.waves import as_numbers, wave_sum, with_harmonics
+from tszoo.analytic.data.arguments import MAX_ARMA_ORDER, Seed, number, one_of, vector, whole
+from tszoo.analytic.data.regressors import Regressors, read_regressors
+from tszoo.analytic.data.series import Series
+from tszoo.analytic.families.regression import CorrelatedRegression, Trend, WhiteRegression
+from tszoo.analytic.gaussian.priors import Prior, Reference, require_prior
+from tszoo.analytic.process import arma
+from tszoo.analytic.process.theory import is_stationary
+from tszoo.analytic.process.waves import as_numbers, wave_sum, with_harmonics
 from tszoo.models.base import Model, refuse_intercept, simulated, start_simulation
 
 if TYPE_CHECKING:
-    from tszoo.models.reduced import Reduced
+    from tszoo.models.fast.form import FastForm
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,8 +62,8 @@ class Regression(Model):
     def _declare(self, problem: Any) -> None:
         import pymc as pm
 
+        from tszoo.models.fast.stationary import observe
         from tszoo.models.priors import declare_arma, declare_priors
-        from tszoo.models.stationary import observe
 
         beta, v = declare_priors(problem.layout, problem.blocks)
         if self.ar or self.ma:
@@ -78,12 +78,12 @@ class Regression(Model):
             return CorrelatedRegression(*trend, p=self.ar, q=self.ma)
         return WhiteRegression(*trend)
 
-    def reduce(self, problem: Any) -> "Reduced":
+    def reduce(self, problem: Any) -> "FastForm":
         if self.ar or self.ma:
-            from tszoo.models.stationary import reduce_stationary
+            from tszoo.models.fast.stationary import reduce_stationary
 
             return reduce_stationary(problem, problem.blocks[0])
-        from tszoo.models.reduced import reduce_regression
+        from tszoo.models.fast.form import reduce_regression
 
         return reduce_regression(problem.layout, problem.blocks, [problem.exact.regression])
 

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from tszoo.analytic.arguments import MAX_COEFFICIENTS, Seed, number, one_of, whole
-from tszoo.analytic.priors import Prior, Reference, Uniform, require_prior
-from tszoo.analytic.problem import Problem, refuse_x
-from tszoo.analytic.regression import WhiteRegression
-from tszoo.analytic.regressors import Regressors
-from tszoo.analytic.series import Series
-from tszoo.analytic.sinusoid import UnknownFrequency
-from tszoo.analytic.waves import as_numbers, wave_sum, with_harmonics
+from tszoo.analytic.data.arguments import MAX_COEFFICIENTS, Seed, number, one_of, whole
+from tszoo.analytic.data.regressors import Regressors
+from tszoo.analytic.data.series import Series
+from tszoo.analytic.families.problem import Problem, refuse_x
+from tszoo.analytic.families.regression import WhiteRegression
+from tszoo.analytic.families.sinusoid import UnknownFrequency
+from tszoo.analytic.gaussian.priors import Prior, Reference, Uniform, require_prior
+from tszoo.analytic.process.waves import as_numbers, wave_sum, with_harmonics
 from tszoo.models.base import Model, refuse_intercept, simulated, start_simulation
 
 if TYPE_CHECKING:
-    from tszoo.models.reduced import Reduced
+    from tszoo.models.fast.form import FastForm
 
 MAX_UNKNOWN_HARMONICS = 20
 
@@ -66,7 +66,7 @@ class Sinusoid(Model):
     def _declare(self, problem: Any) -> None:
         import pymc as pm
 
-        from tszoo.models.frequency import declare_frequency
+        from tszoo.models.fast.frequency import declare_frequency
         from tszoo.models.priors import declare_priors
 
         beta, v = declare_priors(problem.layout, problem.blocks)
@@ -87,9 +87,9 @@ class Sinusoid(Model):
             return WhiteRegression(series, None, self.frequencies, self.intercept, prior)
         return UnknownFrequency(series, self.frequency, self.harmonics, self.intercept, prior)
 
-    def reduce(self, problem: Any) -> "Reduced":
-        from tszoo.models.frequency import reduce_frequency
-        from tszoo.models.reduced import reduce_regression
+    def reduce(self, problem: Any) -> "FastForm":
+        from tszoo.models.fast.form import reduce_regression
+        from tszoo.models.fast.frequency import reduce_frequency
 
         if not self.frequencies:
             return reduce_frequency(problem)

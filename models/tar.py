@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from tszoo.analytic.arguments import (
+from tszoo.analytic.data.arguments import (
     MAX_COEFFICIENTS,
     MAX_LAG,
     MAX_LENGTH,
@@ -17,17 +17,17 @@ from tszoo.analytic.arguments import (
     vector,
     whole,
 )
-from tszoo.analytic.lags import as_order, distinct, is_many, lags_of
-from tszoo.analytic.priors import Uniform, require_prior
-from tszoo.analytic.regimes import Partition, RecordedPartition, Regimes
-from tszoo.analytic.regressors import Regressors, read_regressors
-from tszoo.analytic.series import Series
-from tszoo.analytic.tar import TARProblem
-from tszoo.analytic.tar_posterior import Evidence, threshold_evidence
+from tszoo.analytic.data.lags import as_order, distinct, is_many, lags_of
+from tszoo.analytic.data.regressors import Regressors, read_regressors
+from tszoo.analytic.data.series import Series
+from tszoo.analytic.families.tar.analysis import TARProblem
+from tszoo.analytic.families.tar.posterior import Evidence, threshold_evidence
+from tszoo.analytic.families.tar.regimes import Partition, RecordedPartition, Regimes
+from tszoo.analytic.gaussian.priors import Uniform, require_prior
 from tszoo.models.base import Model, refuse_intercept, simulated
 
 if TYPE_CHECKING:
-    from tszoo.models.reduced import Reduced
+    from tszoo.models.fast.form import FastForm
 
 MAX_REGIMES = 50
 BURN_IN = 500
@@ -63,8 +63,8 @@ class TAR(Model):
     def _declare(self, problem: TARProblem) -> None:
         import pymc as pm
 
+        from tszoo.models.fast.threshold import declare_regime
         from tszoo.models.priors import declare_priors, in_layout_order
-        from tszoo.models.threshold import declare_regime
 
         beta, v = declare_priors(problem.layout, problem.blocks)
         labels, means = in_layout_order(problem.layout, problem.blocks)[0], []
@@ -148,8 +148,8 @@ class TAR(Model):
         priors = self.prior if isinstance(self.prior, tuple | None) else [self.prior] * self.regimes
         return TARProblem(series, x, self._regimes, priors)
 
-    def reduce(self, problem: TARProblem) -> "Reduced":
-        from tszoo.models.threshold import reduce_threshold
+    def reduce(self, problem: TARProblem) -> "FastForm":
+        from tszoo.models.fast.threshold import reduce_threshold
 
         return reduce_threshold(problem)
 

@@ -7,8 +7,8 @@ import pytest
 
 import tszoo as tz
 from tszoo import demo
-from tszoo.analytic.conjugate import NormalInverseGamma
-from tszoo.analytic.mixtures import InverseGammas
+from tszoo.analytic.gaussian.normal_inverse_gamma import NormalInverseGamma
+from tszoo.analytic.marginals.mixtures import InverseGammas
 
 
 def test_the_command_checks_four_fits_and_saves_a_figure(tmp_path, monkeypatch, capsys):

@@ -12,11 +12,11 @@ from scipy import special, stats
 
 import tszoo as tz
 from tests.common import PRIORS, ar_series, every_prior, noise
-from tszoo.analytic.conjugate import NormalInverseGamma
-from tszoo.analytic.layout import stack
-from tszoo.analytic.posterior import condition, heaviest, log_evidence
-from tszoo.analytic.stationary import StationaryProblem
-from tszoo.models.threshold import LOST
+from tszoo.analytic.data.layout import stack
+from tszoo.analytic.families.stationary import StationaryProblem
+from tszoo.analytic.gaussian.normal_inverse_gamma import NormalInverseGamma
+from tszoo.analytic.posterior.mixture import condition, heaviest, log_evidence
+from tszoo.models.fast.threshold import LOST
 from tszoo.priors import Conjugate, Uniform
 
 Y = ar_series([0.5], 15, seed=2)

@@ -22,7 +22,7 @@ from tests.common import (
     quick,
     series,
 )
-from tszoo.analytic.independent import faint_prior_evidence
+from tszoo.analytic.gaussian.normal_given_variance import faint_prior_evidence
 from tszoo.priors import Conjugate, Reference, Uniform
 
 

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from tszoo import analytic, datasets, priors
 from tszoo.analytic import select_order
-from tszoo.analytic.arguments import ModelWarning, NoExactPosterior, SamplingWarning
+from tszoo.analytic.data.arguments import ModelWarning, NoExactPosterior, SamplingWarning
 from tszoo.models import AR, TAR, Regression, Sinusoid
 
 if TYPE_CHECKING:
     from tszoo import plots
     from tszoo.checking import check
     from tszoo.comparison import compare, sensitivity
+    from tszoo.fits.base import Fit
     from tszoo.fitting import fit
-    from tszoo.results import Fit
     from tszoo.storage import load
 
 __all__ = [
@@ -39,7 +39,7 @@ __all__ = [
 
 # These need xarray or matplotlib, which an exact posterior should not wait for.
 _LATER = {
-    "Fit": "results",
+    "Fit": "fits.base",
     "check": "checking",
     "compare": "comparison",
     "fit": "fitting",

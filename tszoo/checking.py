@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from tszoo.analytic.arguments import Array, Draws
+from tszoo.analytic.data.arguments import Array, Draws
 from tszoo.analytic.display import Displayed
-from tszoo.analytic.marginals import Marginal
-from tszoo.analytic.posterior import Posterior
+from tszoo.analytic.marginals.base import Marginal
+from tszoo.analytic.posterior.mixture import Posterior
 from tszoo.diagnostics import ess, mixing, r_hat
 
 FALSE_ALARM = 0.001

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from tszoo.analytic.arguments import Array, Seed, generator, whole
+from tszoo.analytic.data.arguments import Array, Seed, generator, whole
+from tszoo.fits.base import Fit
 from tszoo.fitting import fit as fit_model
 from tszoo.models import Model
 from tszoo.prediction import pointwise
-from tszoo.results import Fit
 from tszoo.trees import over_time
 
 MOST_SAMPLED_ROWS = 200

@@ -16,7 +16,7 @@ import tszoo as tz
 from tszoo.models import Model
 
 if TYPE_CHECKING:
-    from tszoo.results import Fit
+    from tszoo.fits.base import Fit
 
 
 def examples() -> list[tuple[str, Model, pd.Series]]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtri
 
-from tszoo.analytic.arguments import Array
+from tszoo.analytic.data.arguments import Array
 
 FEWEST_EFFECTIVE = 100
 R_HAT_LIMIT = 1.01

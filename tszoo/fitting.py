@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tszoo.analytic.arguments import (
+from tszoo.analytic.data.arguments import (
     MAX_CHAINS,
     MAX_DRAWS,
     Draws,
@@ -17,10 +17,10 @@ from tszoo.analytic.arguments import (
     whole,
     within_memory,
 )
-from tszoo.analytic.problem import Problem
+from tszoo.analytic.families.problem import Problem
 from tszoo.checking import FEWEST_DRAWS, Check, judge
+from tszoo.fits.base import Fit
 from tszoo.models import Model
-from tszoo.results import Fit
 from tszoo.trees import to_tree
 
 MAX_NUTS_WORK = 2_000_000
@@ -101,13 +101,13 @@ def _nuts(
     model: Model, problem: Problem, draws: int, chains: int, rng: np.random.Generator, bar: bool
 ) -> tuple[Draws, Draws, Check]:
     """Run NUTS. If it diverges, or fails with nothing to fall back on, rerun with shorter steps."""
-    from tszoo import nuts
+    from tszoo.sampling import fast
 
     reduced = model.reduce(problem)
     for target_accept in (None, 0.99, 0.999):
         if target_accept:
             logger.info("NUTS had trouble, and is running again with shorter steps")
-        found, statistics = nuts.sample(reduced, draws, chains, rng, bar, target_accept)
+        found, statistics = fast.sample(reduced, draws, chains, rng, bar, target_accept)
         verdict = _judge(problem, found, statistics)
         if not verdict.divergences and (verdict.passed or problem.has_exact or target_accept):
             break

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 from scipy.special import chdtrc
 
-from tszoo.analytic.arguments import (
+from tszoo.analytic.data.arguments import (
     MAX_LENGTH,
     Array,
     Draws,
@@ -18,10 +18,10 @@ from tszoo.analytic.arguments import (
     whole,
     within_memory,
 )
+from tszoo.analytic.data.layout import count, spaced, subset
 from tszoo.analytic.display import Displayed
-from tszoo.analytic.layout import count, spaced, subset
-from tszoo.analytic.problem import Problem
-from tszoo.analytic.rows import LOG_2PI
+from tszoo.analytic.families.problem import Problem
+from tszoo.analytic.gaussian.factor import LOG_2PI
 from tszoo.trees import over_time
 
 _BLOCK = 2_000_000  # values held at once

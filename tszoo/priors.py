@@ -1,7 +1,7 @@
 """The priors. One that you give is in your data's units and is used as given."""
 
-from tszoo.analytic.noise import HalfCauchy, HalfNormal, InverseGamma
-from tszoo.analytic.priors import Conjugate, Independent, Reference, Uniform
+from tszoo.analytic.gaussian.priors import Conjugate, Independent, Reference, Uniform
+from tszoo.analytic.gaussian.variance_priors import HalfCauchy, HalfNormal, InverseGamma
 
 __all__ = [
     "Conjugate",

@@ -17,14 +17,14 @@ import pandas as pd
 import xarray as xr
 
 from tszoo import priors
-from tszoo.analytic.arguments import Array
-from tszoo.analytic.regimes import RecordedPartition
-from tszoo.analytic.regressors import Regressors
-from tszoo.analytic.series import Series
-from tszoo.analytic.timeline import Timeline
+from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.data.regressors import Regressors
+from tszoo.analytic.data.series import Series
+from tszoo.analytic.data.timeline import Timeline
+from tszoo.analytic.families.tar.regimes import RecordedPartition
 from tszoo.checking import Check
+from tszoo.fits.base import Fit
 from tszoo.models import Model
-from tszoo.results import Fit
 
 FORMAT = 1
 

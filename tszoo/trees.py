@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from tszoo.analytic.arguments import Array, Draws
-from tszoo.analytic.layout import Layout, stack
-from tszoo.analytic.problem import Problem
+from tszoo.analytic.data.arguments import Array, Draws
+from tszoo.analytic.data.layout import Layout, stack
+from tszoo.analytic.families.problem import Problem
 
 SAMPLE = ("chain", "draw")
 

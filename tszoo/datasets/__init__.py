@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from tszoo.analytic.arguments import one_of
+from tszoo.analytic.data.arguments import one_of
 
 _ASTSA = "from David Stoffer's R package astsa 2.5"
 _R = "from R's datasets package"

@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from scipy.ndimage import gaussian_filter
 from scipy.special import ndtri
 
-from tszoo.analytic.arguments import Array, number
-from tszoo.analytic.layout import spaced, stack
-from tszoo.analytic.linear import LinearPosterior
+from tszoo.analytic.data.arguments import Array, number
+from tszoo.analytic.data.layout import spaced, stack
+from tszoo.analytic.posterior.single import LinearPosterior
+from tszoo.fits.base import Fit
 from tszoo.plots.sources import Source, exact_of, named
 from tszoo.plots.style import GREY, SKY, dots, legend, look, name, panel, percent
-from tszoo.results import Fit
 
 AR2 = ["phi[1]", "phi[2]"]
 EXACT_DRAWS = 60_000

@@ -7,9 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy.special import ndtri
 
-from tszoo.analytic.arguments import Array, Seed, tails, whole
-from tszoo.analytic.describe import sample_acf, sample_pacf
-from tszoo.analytic.series import as_series
+from tszoo.analytic.classical.describe import sample_acf, sample_pacf
+from tszoo.analytic.data.arguments import Array, Seed, tails, whole
+from tszoo.analytic.data.series import as_series
+from tszoo.fits.base import Fit
 from tszoo.plots.sources import require_fit
 from tszoo.plots.style import (
     BLACK,
@@ -26,7 +27,6 @@ from tszoo.plots.style import (
 )
 from tszoo.plots.timeaxis import line, on_timeline, time_axis
 from tszoo.prediction import ljung_box
-from tszoo.results import Fit
 
 MAX_LAG = 1000
 

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from tszoo.analytic.arguments import MAX_COEFFICIENTS, Array, percent_labels, tails, whole
-from tszoo.analytic.describe import periodogram
-from tszoo.analytic.lags import spread_lags
-from tszoo.analytic.layout import spaced, stack
-from tszoo.analytic.theory import reciprocal_roots
+from tszoo.analytic.classical.describe import periodogram
+from tszoo.analytic.data.arguments import MAX_COEFFICIENTS, Array, percent_labels, tails, whole
+from tszoo.analytic.data.lags import spread_lags
+from tszoo.analytic.data.layout import spaced, stack
+from tszoo.analytic.process.theory import reciprocal_roots
+from tszoo.fits.base import Fit
 from tszoo.plots.densities import curve
 from tszoo.plots.sources import Source, require_family, require_fit, require_source
 from tszoo.plots.style import (
@@ -26,7 +27,6 @@ from tszoo.plots.style import (
     percent,
 )
 from tszoo.plots.timeaxis import band, line, on_timeline, time_axis
-from tszoo.results import Fit
 
 PER_STEP = "frequency (cycles per step)"
 

@@ -7,11 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from tszoo.analytic.arguments import Array
-from tszoo.analytic.marginals import Marginal, Steps
+from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.marginals.base import Marginal, Steps
+from tszoo.fits.base import Fit
 from tszoo.plots.sources import Source, exact_of, named, require_fit, require_label
 from tszoo.plots.style import BLACK, GREY, SKY, legend, look, name, panel, panels, whole_ticks
-from tszoo.results import Fit
 
 BINS = 40
 LEVELS = np.array([0.001, 0.05, 0.95, 0.999])

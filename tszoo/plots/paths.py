@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import ndtri
 
-from tszoo.analytic.arguments import MAX_LENGTH, tails, whole
+from tszoo.analytic.data.arguments import MAX_LENGTH, tails, whole
+from tszoo.fits.base import Fit
 from tszoo.plots.sources import require_fit
 from tszoo.plots.style import BLACK, BLUE, VERMILION, legend, name, panel, percent
 from tszoo.plots.timeaxis import band, line, on_timeline, time_axis
 from tszoo.prediction import Forecast
-from tszoo.results import Fit
 
 
 def series(

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tszoo.analytic.posterior import Posterior
-from tszoo.analytic.problem import Problem
-from tszoo.results import Fit
+from tszoo.analytic.families.problem import Problem
+from tszoo.analytic.posterior.mixture import Posterior
+from tszoo.fits.base import Fit
 
 type Source = Fit | Posterior
 

@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 
-from tszoo.analytic.arguments import Array, tails
-from tszoo.analytic.layout import spaced, stack
-from tszoo.analytic.marginals import Steps
+from tszoo.analytic.data.arguments import Array, tails
+from tszoo.analytic.data.layout import spaced, stack
+from tszoo.analytic.marginals.base import Steps
+from tszoo.fits.base import Fit
 from tszoo.plots.densities import curve
 from tszoo.plots.sources import Source, require_family, require_fit, require_source
 from tszoo.plots.style import (
@@ -24,7 +25,6 @@ from tszoo.plots.style import (
     whole_ticks,
 )
 from tszoo.plots.timeaxis import line, time_axis
-from tszoo.results import Fit
 
 SURE = 0.9
 LEAST_DELAY = 0.005

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib import dates
 from matplotlib.axes import Axes
 
-from tszoo.analytic.arguments import Array
+from tszoo.analytic.data.arguments import Array
 from tszoo.plots.style import name, whole_ticks
 
 MOST_BAND_POINTS = 2000

@@ -1,0 +1,1 @@
+"""Maximum likelihood, least squares, order selection and sample statistics."""

@@ -1,0 +1,172 @@
+"""Classical estimators for regression with correlated errors."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import linalg
+
+from tszoo.analytic.classical.describe import sample_autocovariance
+from tszoo.analytic.classical.estimates import Estimate, least_squares
+from tszoo.analytic.data.arguments import (
+    MAX_ARMA_ORDER,
+    Array,
+    finite,
+    one_of,
+    whole,
+    within_memory,
+)
+from tszoo.analytic.data.regressors import as_regressors
+from tszoo.analytic.data.series import Series, as_series, varying
+from tszoo.analytic.families.ar import ARProblem
+from tszoo.analytic.families.regression import WhiteRegression
+from tszoo.analytic.gaussian.factor import Factor
+from tszoo.analytic.gaussian.priors import Reference
+from tszoo.analytic.process.theory import from_pacf, partial
+from tszoo.analytic.process.whitening import Whitener
+
+_NOT_POSITIVE = (
+    "the covariance is not positive definite. Autocovariances are zero past the last one given, "
+    "so give them until they have died away"
+)
+
+
+def _ordinary(y: Any, x: Any, intercept: bool) -> WhiteRegression:
+    one_of("intercept", intercept, [True, False])
+    series = varying(as_series(y))
+    regressors = None if x is None else as_regressors(x, series)
+    return WhiteRegression(series, regressors, (), intercept, Reference())
+
+
+def _residuals(ols: WhiteRegression, beta: Array) -> Series:
+    return replace(ols.series, values=ols.series.values - ols.whole_design @ beta)
+
+
+def _estimate(ols: WhiteRegression, rows: Factor, log_det: float, method: str) -> Estimate:
+    estimate = least_squares(rows, ols.labels, method)
+    return replace(estimate, loglik=estimate.loglik - log_det / 2)
+
+
+def _whiten_banded(gamma: Array, places: Array, table: Array) -> tuple[Array, float]:
+    """By the banded Cholesky factor of the covariance between the rows that were seen."""
+    n, padded = len(places), np.r_[gamma, 0]
+    band = np.zeros((min(len(gamma), n), n), order="F")
+    for offset, row in enumerate(band):
+        row[: n - offset] = padded[np.minimum(places[offset:] - places[: n - offset], len(gamma))]
+    factor = linalg.cholesky_banded(band, lower=True, overwrite_ab=True)
+    return linalg.lapack.dtbtrs(factor, table, uplo="L")[0], 2 * np.log(factor[0]).sum()
+
+
+def _whiten_long(gamma: Array, table: Array) -> tuple[Array, float]:
+    """By Durbin–Levinson, whose memory is linear however far the autocovariances reach."""
+    gamma = np.r_[gamma, np.zeros(len(table))]
+    out, phi, variance, log_det = np.empty_like(table), np.zeros(0), gamma[0], 0.0
+    for t in range(len(table)):
+        if variance <= 0:
+            raise np.linalg.LinAlgError
+        out[t] = (table[t] - phi @ table[:t]) / np.sqrt(variance)
+        log_det += np.log(variance)
+        last = (gamma[t + 1] - phi @ gamma[1 : t + 1]) / variance
+        phi, variance = np.r_[last, phi - last * phi[::-1]], variance * (1 - last**2)
+    return out, log_det
+
+
+def gls(y: Any, x: Any, covariance: Any, *, intercept: bool = True) -> Estimate:
+    """Generalised least squares, when the errors' covariance is v times `covariance`.
+
+    Give a matrix with a row for each row of y, or the autocovariances at lags 0, 1, ...,
+    which are zero past the last.
+    """
+    ols, covariance = _ordinary(y, x, intercept), finite("covariance", covariance)
+    series, places = ols.series, ols.rows
+    table = ols.data.whiten(np.column_stack([ols.design, series.values[places]]))
+    given = np.arange(len(series)) if series.places is None else series.places
+    try:
+        if covariance.shape == (len(given), len(given)):
+            if not linalg.issymmetric(covariance, atol=1e-10 * np.abs(covariance).max()):
+                raise ValueError("the covariance matrix is not symmetric")
+            order = np.argsort(given)
+            order = order[series.observed[given[order]]]
+            factor = linalg.cholesky(covariance[np.ix_(order, order)], lower=True)
+            table = linalg.solve_triangular(factor, table, lower=True)
+            log_det = 2 * np.log(factor.diagonal()).sum()
+        elif covariance.ndim != 1 or not covariance.size:
+            raise ValueError(
+                f"covariance must be a {len(given)} × {len(given)} matrix or a vector of "
+                f"autocovariances, got shape {covariance.shape}"
+            )
+        else:
+            alive = np.flatnonzero(np.abs(covariance) >= 1e-17 * covariance[0])
+            gamma = covariance[: min(alive[-1] + 1, len(series))]
+            if len(gamma) > len(series) / 4 and not series.has_gaps:
+                table, log_det = _whiten_long(gamma, table)
+            else:
+                within_memory("the covariance's band", len(gamma) * len(places), "give fewer lags")
+                table, log_det = _whiten_banded(gamma, places, table)
+    except np.linalg.LinAlgError:
+        raise ValueError(_NOT_POSITIVE) from None
+    rows = Factor(np.linalg.qr(table, mode="r") @ ols.data.root, ols.data.n)
+    return _estimate(ols, rows, log_det, "Generalised least squares")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TwoStage(Estimate):
+    """Estimates whose standard errors treat the errors' coefficients, `phi`, as known."""
+
+    phi: pd.Series
+    iterations: int
+
+    def _display(self) -> tuple[str, pd.DataFrame | None, list[str]]:
+        title, table, notes = super()._display()
+        known = ", ".join(f"{label} = {value:.4g}" for label, value in self.phi.items())
+        return title, table, [f"Treated as known: {known}", *notes]
+
+
+def _two_stage(estimate: Estimate, phi: Array, iterations: int) -> TwoStage:
+    named = pd.Series(phi, [f"phi[{lag}]" for lag in range(1, len(phi) + 1)])
+    fields: dict[str, Any] = vars(estimate) | {"n_params": estimate.n_params + len(phi)}
+    return TwoStage(**fields, phi=named, iterations=iterations)
+
+
+def feasible_gls(y: Any, x: Any = None, *, ar: int = 1, intercept: bool = True) -> TwoStage:
+    """GLS with the autocovariances of the least-squares residuals, at lags 0 to `ar`.
+
+    Later lags continue them as an AR process would (Yule–Walker). Cutting them off instead
+    need not give a positive definite covariance.
+    """
+    ols, p = _ordinary(y, x, intercept), whole("ar", ar, 1, MAX_ARMA_ORDER)
+    data = Whitener(ols.series, ols.whole_design, ols.labels, intercept, p)
+    pacf = partial(sample_autocovariance(_residuals(ols, ols.data.coefficients), p).to_numpy())
+    if (pacf.abs() >= 1).any():
+        raise ValueError("the gaps make the residuals' autocovariances inconsistent; use mle")
+    phi = from_pacf(pacf.to_numpy())
+    rows, log_det = data.at(phi[None], np.zeros((1, 0)))
+    estimate = _estimate(ols, Factor(rows.root[0], rows.n[0]), log_det[0], "Feasible GLS")
+    return _two_stage(estimate, phi, 1)
+
+
+def cochrane_orcutt(
+    y: Any, x: Any = None, *, ar: int = 1, intercept: bool = True, iterate: bool = True
+) -> TwoStage:
+    """Fit an AR to the residuals, filter y and every column (the constant too), and refit.
+
+    Iterated, it minimises the conditional sum of squares, which is not the exact likelihood.
+    """
+    ols, p = _ordinary(y, x, intercept), whole("ar", ar, 1, MAX_ARMA_ORDER)
+    data = Whitener(ols.series, ols.whole_design, ols.labels, intercept, p, conditional=True)
+    beta, phi = ols.data.coefficients, np.zeros(p)
+    for iteration in range(1, 5001):
+        before = phi
+        errors = ARProblem(_residuals(ols, beta), range(1, p + 1), False, Reference())
+        phi = errors.data.coefficients
+        rows = data.at(phi[None], np.zeros((1, 0)))[0]
+        beta = rows.coefficients[0]
+        rounding = 1e-16 * np.nanmax(np.abs(ols.series.values)) / np.sqrt(rows.sse[0] / rows.n[0])
+        if not iterate or np.abs(phi - before).max() < 1e-13 + rounding:
+            estimate = _estimate(ols, Factor(rows.root[0], rows.n[0]), 0.0, "Cochrane–Orcutt")
+            return _two_stage(estimate, phi, iteration)
+    raise ValueError(
+        f"Cochrane–Orcutt did not settle, at phi = {phi}: the errors are close to a unit root. "
+        "Use tz.Regression(ar=...).mle"
+    )

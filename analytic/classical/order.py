@@ -1,0 +1,48 @@
+"""Choosing an autoregression's order."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import gammaln
+
+from tszoo.analytic.data.arguments import MAX_COEFFICIENTS, one_of, whole
+from tszoo.analytic.data.series import as_series, varying
+from tszoo.analytic.families.ar import ARProblem
+from tszoo.analytic.gaussian.factor import LOG_2PI
+from tszoo.analytic.gaussian.priors import Prior, Reference, require_prior
+from tszoo.analytic.posterior.mixture import log_evidence, table
+
+
+def select_order(
+    y: Any, max_order: int, *, intercept: bool = True, prior: Prior | None = None
+) -> pd.DataFrame:
+    """AIC, BIC, evidence and posterior probability of orders 0 to `max_order`, on the same rows.
+
+    One QR factor holds every order's residuals. The orders are equally likely beforehand.
+    Evidence needs a proper prior: by default the unit-information one, which is conjugate,
+    centred on least squares and worth one row. One that you give needs scalar hyperparameters.
+    """
+    max_order = whole("max_order", max_order, 0, MAX_COEFFICIENTS)
+    one_of("intercept", intercept, [True, False])
+    require_prior(prior)
+    if isinstance(prior, Reference):
+        raise ValueError("the reference prior is improper and cannot weigh orders; use prior=None")
+    largest = ARProblem(varying(as_series(y)), range(1, max_order + 1), intercept, Reference())
+    data, n = largest.data, int(largest.data.n)
+    k = np.arange(max_order + 1) + intercept
+    sse = (data.root[::-1, -1] ** 2).cumsum()[::-1][k]
+    loglik = -n / 2 * (LOG_2PI + 1 + np.log(sse / n))
+    if prior is None:
+        constant = gammaln((n + 1) / 2) - (n + 1) / 2 * np.log(np.pi * (1 + 1 / n)) - np.log(n) / 2
+        evidence = constant - n / 2 * np.log(sse) - k / 2 * np.log1p(n)
+    else:
+        models = ((data.select(range(j))[None], prior.sized(largest.labels[:j])) for j in k)
+        evidence = np.array([log_evidence(*model)[0] for model in models])
+    odds = np.exp(evidence - evidence.max())
+    aic, bic = 2 * (k + 1) - 2 * loglik, np.log(n) * (k + 1) - 2 * loglik
+    values = np.column_stack([loglik, aic, bic, evidence, odds / odds.sum()])
+    result = table(values, range(len(k)), ["loglik", "aic", "bic", "log_evidence", "probability"])
+    result["rows"] = n
+    result.index = pd.RangeIndex(len(k), name="order")
+    return result

@@ -1,0 +1,1 @@
+"""What users hand over: series, calendars, regressors and arguments."""

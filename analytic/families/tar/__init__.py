@@ -1,0 +1,1 @@
+"""Threshold autoregression: each regime is an AR, and a lagged variable picks the regime."""

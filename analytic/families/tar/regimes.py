@@ -1,0 +1,127 @@
+"""The shape of a threshold model, before any data: its regimes, their lags and what picks them."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.data.regressors import Regressors
+from tszoo.analytic.gaussian.priors import Uniform
+
+type Partition = Callable[[Array], Any]
+
+
+@dataclass(frozen=True)
+class Regimes:
+    lags: tuple[tuple[int, ...], ...]
+    delays: tuple[int, ...]
+    threshold: Uniform | tuple[float, ...] | None
+    partition: Partition | None
+    intercept: bool
+    shared: bool
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        middle = [f"middle{j}" for j in range(1, len(self.lags) - 1)]
+        return ("low", *(["middle"] if len(middle) == 1 else middle), "high")
+
+    @cached_property
+    def all_lags(self) -> list[int]:
+        return sorted(set().union(*self.lags))
+
+    @property
+    def cuts(self) -> Uniform | tuple[float, ...] | None:
+        """The thresholds. A partition's regime number is a variable cut between whole numbers."""
+        return (
+            tuple(j + 0.5 for j in range(len(self.lags) - 1)) if self.partition else self.threshold
+        )
+
+    def needed(self, outside: bool) -> list[int]:
+        """The lags of y that a row must have."""
+        if self.partition:
+            return list(range(1, max(self.all_lags, default=1) + 1))
+        return self.all_lags if outside else sorted({*self.all_lags, *self.delays})
+
+    def check_outside(self, x: Regressors | None) -> None:
+        if x is None and 0 in self.delays:
+            raise ValueError("delay 0 needs an outside variable x: y cannot pick its own regime")
+        if x is not None and self.partition:
+            raise ValueError("a partition picks regimes from y's last values, so it takes no x")
+        if x is not None and len(x.names) != 1:
+            raise ValueError(f"a TAR's x is one threshold variable, got columns {list(x.names)}")
+
+    def classify(self, windows: Array) -> Array:
+        """The partition's regime for each row of last values, newest first."""
+        assert self.partition is not None
+        found = [self.partition(window) for window in np.array(windows)]
+        for value in found:
+            if np.ndim(value) or value not in range(len(self.lags)):
+                raise ValueError(
+                    f"the partition must return a regime number from 0 to {len(self.lags) - 1}, "
+                    f"got {value!r}; set regimes= if there are more"
+                )
+        return np.array(found, dtype=int)
+
+    def describe(self, variable: str, delay: int, thresholds: Array, sizes: Sequence[int]) -> str:
+        if self.partition:
+            tests = [f"the partition gives {j}" for j in range(len(self.lags))]
+        else:
+            lagged = (
+                f"{variable}[t-{self.delays[delay]}]" if self.delays[delay] else f"{variable}[t]"
+            )
+            cuts = [f"{cut:.{6 if abs(cut) < 1e5 else 13}g}" for cut in thresholds]
+            between = [f"{low} < {lagged} <= {high}" for low, high in pairwise(cuts)]
+            tests = [f"{lagged} <= {cuts[0]}", *between, f"{lagged} > {cuts[-1]}"]
+        parts = zip(self.names, tests, sizes)
+        return ", ".join(f"{name} if {test} ({size:,} rows)" for name, test, size in parts)
+
+    def simulate(
+        self,
+        start: Sequence[float],
+        phi: Sequence[Array],
+        intercept: Array,
+        sd: Array,
+        shocks: Array,
+        outside: Array | None,
+    ) -> Array:
+        """One path after `start`, for a fixed rule. Plain floats are fastest for a single path."""
+        y, reach, cuts, (delay,) = list(start), len(start), self.cuts, self.delays
+        assert isinstance(cuts, tuple)
+        terms = [list(zip(lags, own.tolist())) for lags, own in zip(self.lags, phi)]
+        constants, sds = intercept.tolist(), sd.tolist()
+        for t, shock in enumerate(shocks.tolist()):
+            if self.partition:
+                j = int(self.classify(np.array([y[: -reach - 1 : -1]]))[0])
+            else:
+                j = bisect_left(cuts, y[-delay] if outside is None else outside[max(t - delay, 0)])
+            y.append(constants[j] + sum([w * y[-lag] for lag, w in terms[j]]) + sds[j] * shock)
+        return np.array(y[reach:])
+
+
+@dataclass(frozen=True, repr=False)
+class RecordedPartition:
+    """What a user's function said of the rows that it saw: all that a file can hold of it."""
+
+    windows: tuple[tuple[float, ...], ...]
+    regimes: tuple[int, ...]
+
+    @cached_property
+    def _answers(self) -> dict[tuple[float, ...], int]:
+        return dict(zip(self.windows, self.regimes))
+
+    def __call__(self, window: Array) -> int:
+        try:
+            return self._answers[tuple(window.tolist())]
+        except KeyError:
+            raise ValueError(
+                "a file cannot hold your partition function, and new values need it: open the "
+                "fit with tz.load(path, partition=your_function)"
+            ) from None
+
+    def __repr__(self) -> str:
+        return "recorded"

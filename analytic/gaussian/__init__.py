@@ -1,0 +1,1 @@
+"""One Gaussian regression: its QR factor, its priors and its posterior."""

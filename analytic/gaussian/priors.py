@@ -1,0 +1,183 @@
+"""The priors. One that the user gives is in the user's units and is used as given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from tszoo.analytic.data.arguments import Array, finite, number
+from tszoo.analytic.gaussian.factor import LOG_2PI, Factor, log_det, solve_upper
+from tszoo.analytic.gaussian.variance_priors import (
+    HalfCauchy,
+    HalfNormal,
+    InverseGamma,
+    Jeffreys,
+    Noise,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class RegressionPrior:
+    """Any prior, sized for one regression: root·(β − mean) ~ N(0, I), or N(0, vI) if `scaled`."""
+
+    mean: Array
+    root: Array  # upper triangular; it has no rows if the prior is flat
+    noise: Noise
+    scaled: bool
+
+    @property
+    def flat(self) -> bool:
+        return isinstance(self.noise, Jeffreys)
+
+    @property
+    def rows(self) -> Array:
+        """The prior as extra rows of [X y]."""
+        target = self.root @ self.mean[..., None]
+        root = np.broadcast_to(self.root, target.shape[:-1] + self.root.shape[-1:])
+        return np.concatenate([root, target], axis=-1)
+
+    @classmethod
+    def unit_information(cls, rows: Factor) -> "RegressionPrior":
+        """The conjugate prior centred on least squares and worth one row of the data."""
+        noise = InverseGamma(0.5, float(rows.sse / rows.n / 2))
+        return cls(rows.coefficients, rows.root[:-1, :-1] / np.sqrt(rows.n), noise, scaled=True)
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence["RegressionPrior"]) -> "RegressionPrior":
+        mean = np.concatenate([part.mean for part in parts])
+        return replace(parts[0], mean=mean, root=block_diag(*(part.root for part in parts)))
+
+    def draw(self, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        if self.flat:
+            raise ValueError(
+                "the reference prior is improper, so it has no draws; give the model a "
+                "Conjugate or Independent prior"
+            )
+        v = self.noise.draw(size, rng)
+        offset = solve_upper(self.root, rng.standard_normal((len(self.root), size))).T
+        return self.mean + offset * (np.sqrt(v)[:, None] if self.scaled else 1), v
+
+    def log_density(self, beta: Array, v: Array) -> Array:
+        """log p(β, v)."""
+        scale = v if self.scaled else np.ones_like(v)
+        squares = (((beta - self.mean) @ self.root.T) ** 2).sum(axis=-1)
+        normal = -(len(self.root) * (LOG_2PI + np.log(scale)) + squares / scale) / 2
+        return normal + log_det(self.root) + self.noise.log_density(np.log(v)) - np.log(v)
+
+
+def _freeze(prior: Any, name: str, most_axes: int) -> Array:
+    """Store an array argument as nested tuples, so that priors compare, hash and print."""
+
+    def tuples(value: Any) -> Any:
+        return tuple(map(tuples, value)) if isinstance(value, list) else value
+
+    array = finite(name, getattr(prior, name))
+    if array.ndim > most_axes:
+        raise ValueError(f"{name} may have at most {most_axes} axes, got shape {array.shape}")
+    object.__setattr__(prior, name, tuples(array.tolist()))
+    return array
+
+
+def _sized(name: str, value: Any, labels: Sequence[str]) -> Array:
+    array, k = np.asarray(value), len(labels)
+    if any(length != k for length in array.shape):
+        raise ValueError(
+            f"the prior's {name} has shape {array.shape}, but there are {k} coefficients: "
+            f"{', '.join(labels)}. Give one number, or one for each in that order"
+        )
+    return array if array.ndim else np.full(k, value)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """p(β, v) ∝ 1/v."""
+
+    noise = Jeffreys()
+
+    def sized(self, labels: Sequence[str]) -> RegressionPrior:
+        return RegressionPrior(np.zeros(len(labels)), np.zeros((0, len(labels))), self.noise, True)
+
+
+@dataclass(frozen=True)
+class Conjugate:
+    """β given v ~ N(m0, v·C0) and v ~ IG(n0/2, d0/2). C0 is a number, a diagonal or a matrix."""
+
+    m0: Any
+    C0: Any
+    n0: float
+    d0: float
+
+    def __post_init__(self) -> None:
+        _freeze(self, "m0", 1)
+        object.__setattr__(self, "n0", number("n0", self.n0, 0))
+        object.__setattr__(self, "d0", number("d0", self.d0, 0))
+        scale = _freeze(self, "C0", 2)
+        self._upper_factor(scale if scale.ndim == 2 else np.diag(np.atleast_1d(scale)))
+
+    @property
+    def noise(self) -> InverseGamma:
+        return InverseGamma(self.n0 / 2, self.d0 / 2)
+
+    @staticmethod
+    def _upper_factor(scale: Array) -> Array:
+        """Upper-triangular W with WW' = C0."""
+        size = np.sqrt(np.abs(scale.diagonal()))
+        if len(scale) != len(scale.T) or (abs(scale - scale.T) > 1e-8 * np.outer(size, size)).any():
+            raise ValueError(f"C0 must be a square, symmetric matrix, got {scale.tolist()}")
+        try:
+            return np.linalg.cholesky(scale[::-1, ::-1])[::-1, ::-1]
+        except np.linalg.LinAlgError:
+            raise ValueError(f"C0 must be positive definite, got {scale.tolist()}") from None
+
+    def sized(self, labels: Sequence[str]) -> RegressionPrior:
+        scale = _sized("C0", self.C0, labels)
+        factor = self._upper_factor(scale if scale.ndim == 2 else np.diag(scale))
+        root = solve_upper(factor, np.eye(len(labels)))
+        return RegressionPrior(_sized("m0", self.m0, labels), root, self.noise, scaled=True)
+
+
+@dataclass(frozen=True)
+class Independent:
+    """β ~ N(mean, sd²), independent of the noise, whose prior is `noise`."""
+
+    mean: Any
+    sd: Any
+    noise: Noise
+
+    def __post_init__(self) -> None:
+        _freeze(self, "mean", 1)
+        if (_freeze(self, "sd", 1) <= 0).any():
+            raise ValueError(f"sd must be positive, got {self.sd}")
+        if not isinstance(self.noise, InverseGamma | HalfNormal | HalfCauchy):
+            raise ValueError(
+                f"noise must be InverseGamma, HalfNormal or HalfCauchy, got {self.noise!r}"
+            )
+
+    def sized(self, labels: Sequence[str]) -> RegressionPrior:
+        root = np.diag(1 / _sized("sd", self.sd, labels))
+        return RegressionPrior(_sized("mean", self.mean, labels), root, self.noise, scaled=False)
+
+
+@dataclass(frozen=True)
+class Uniform:
+    """Uniform between two bounds, for a threshold or a frequency."""
+
+    lower: float
+    upper: float
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "lower", number("lower", self.lower))
+        object.__setattr__(self, "upper", number("upper", self.upper, self.lower))
+
+
+type Prior = Reference | Conjugate | Independent
+
+
+def require_prior(prior: Any) -> None:
+    if not isinstance(prior, Reference | Conjugate | Independent | None):
+        raise ValueError(
+            f"prior must be None or tz.priors.Reference(), Conjugate(...) or Independent(...), "
+            f"got {prior!r}"
+        )

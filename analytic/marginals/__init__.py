@@ -1,0 +1,1 @@
+"""One parameter's exact posterior, with the methods of a frozen SciPy distribution."""

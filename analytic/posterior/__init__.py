@@ -1,0 +1,1 @@
+"""Exact posteriors, as mixtures of regressions over states."""

@@ -1,0 +1,90 @@
+"""Adaptive midpoint quadrature in one or two dimensions, and the posterior that rests on it."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from itertools import product
+
+import numpy as np
+
+from tszoo.analytic.data.arguments import Array, Draws
+from tszoo.analytic.posterior.mixture import Posterior
+
+_MOST_SPLITS_A_ROUND = 2**14
+_MOST_SPLITS = 2**17
+_NEGLIGIBLE = -40.0
+
+
+def refine(
+    evaluate: Callable[[Array], Array],
+    box: Array,
+    cells: int,
+    tolerance: float,
+    hidden: Callable[[Array, Array], Array] | None = None,
+) -> tuple[Array, Array, Array]:
+    """Centres, widths and log densities of cells that resolve a density on a box.
+
+    It starts from `cells` a side, and halves each cell whose share of the mass, times the
+    squared variation of the log density across it, is above `tolerance`. `evaluate` gives the
+    log density in its first column. `hidden` bounds, from all its columns and the cells'
+    widths, how far a peak inside a cell could rise above the centre.
+    """
+    dims, size = len(box), (box[:, 1] - box[:, 0]) / cells
+    places = np.indices([cells] * dims).reshape(dims, -1).T
+    centres, widths = box[:, 0] + size * (places + 0.5), np.tile(size, (len(places), 1))
+    found = evaluate(centres)
+    mesh = found[:, 0].reshape([cells] * dims)
+    rough = np.zeros_like(mesh)
+    for axis in range(dims):
+        along, jumps = (
+            np.moveaxis(rough, axis, 0),
+            np.abs(np.diff(np.moveaxis(mesh, axis, 0), axis=0)),
+        )
+        along[1:] = np.maximum(along[1:], jumps)
+        along[:-1] = np.maximum(along[:-1], jumps)
+    rough = rough.ravel()
+    corners, splits = np.array(list(product([-0.25, 0.25], repeat=dims))), 0
+    while True:
+        log_mass = found[:, 0] + np.log(widths).sum(axis=1)
+        log_mass -= log_mass.max() + np.log(np.exp(log_mass - log_mass.max()).sum())
+        rise = 2 * rough if hidden is None else np.maximum(2 * rough, hidden(found, widths))
+        error = log_mass + rise + 2 * np.log(np.clip(rise / 2, 1e-9, 1))
+        divisible = (widths > 64 * np.spacing(np.abs(centres))).all(axis=1)
+        chosen = np.flatnonzero((error > np.log(tolerance)) & divisible)
+        if not chosen.size or splits > _MOST_SPLITS:
+            order = np.lexsort(centres.T[::-1])
+            return centres[order], widths[order], found[order, 0]
+        if len(chosen) > _MOST_SPLITS_A_ROUND:
+            chosen = chosen[np.argsort(-error[chosen])[:_MOST_SPLITS_A_ROUND]]
+        splits += len(chosen)
+        children = (centres[chosen, None] + widths[chosen, None] * corners).reshape(-1, dims)
+        new = evaluate(children)
+        family = np.column_stack([new[:, 0].reshape(len(chosen), -1), found[chosen, 0]])
+        stay = log_mass + rise > _NEGLIGIBLE
+        stay[chosen] = False
+        centres, found = np.vstack([centres[stay], children]), np.vstack([found[stay], new])
+        widths = np.vstack([widths[stay], np.repeat(widths[chosen] / 2, len(corners), axis=0)])
+        rough = np.r_[rough[stay], np.repeat(np.ptp(family, axis=1), len(corners))]
+
+
+class GridPosterior(Posterior):
+    """A posterior whose state is continuous, held as the cells of a quadrature grid."""
+
+    widths: Array
+
+    @abstractmethod
+    def _named(self, states: Array) -> Draws:
+        """The parameters that the states stand for."""
+
+    def _lay(self, centres: Array, widths: Array, log_density: Array) -> None:
+        self.widths = widths[self._weigh(centres, log_density + np.log(widths).sum(axis=1))]
+
+    def _draw_states(self, chosen: Array, rng: np.random.Generator) -> tuple[Array, Array, Draws]:
+        widths = self.widths[chosen]
+        states = self.states[chosen] + widths * rng.uniform(-0.5, 0.5, widths.shape)
+        return states, np.arange(len(chosen)), self._named(states)
+
+    def _state_values(self, component: int) -> dict[str, float]:
+        return {label: at[0] for label, at in self._named(self.states[[component]]).items()}
+
+    def _state_log_density(self, components: Array) -> Array:
+        return np.log(self.weights[components] / self.widths[components].prod(axis=1))

@@ -1,0 +1,1 @@
+"""How series evolve: filters, recursions and the theory of ARMA processes."""

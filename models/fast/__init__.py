@@ -1,0 +1,1 @@
+"""Fast forms: each family's posterior, from sufficient statistics and in whitened coordinates."""

@@ -1,0 +1,1 @@
+"""What `tz.fit` returns."""
