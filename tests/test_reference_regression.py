@@ -7,7 +7,7 @@ from scipy import linalg, stats
 
 import tszoo as tz
 from tests.common import ar_series, arma_covariance, cases, close, noise, quick, regressors, series
-from tszoo.analytic.process.theory import from_pacf
+from tszoo.analytic.process.levinson import from_pacf
 
 
 def betas(values):

@@ -23,7 +23,8 @@ from tszoo.analytic.families.ar import ARProblem
 from tszoo.analytic.families.regression import WhiteRegression
 from tszoo.analytic.gaussian.factor import Factor
 from tszoo.analytic.gaussian.priors import Reference
-from tszoo.analytic.process.theory import from_pacf, partial
+from tszoo.analytic.process.levinson import from_pacf, predictors
+from tszoo.analytic.process.theory import partial
 from tszoo.analytic.process.whitening import Whitener
 
 _NOT_POSITIVE = (
@@ -60,15 +61,12 @@ def _whiten_banded(gamma: Array, places: Array, table: Array) -> tuple[Array, fl
 
 def _whiten_long(gamma: Array, table: Array) -> tuple[Array, float]:
     """By Durbin–Levinson, whose memory is linear however far the autocovariances reach."""
-    gamma = np.r_[gamma, np.zeros(len(table))]
-    out, phi, variance, log_det = np.empty_like(table), np.zeros(0), gamma[0], 0.0
-    for t in range(len(table)):
+    out, log_det, backwards = np.empty_like(table), 0.0, table[::-1].copy()
+    for t, (phi, variance) in enumerate(predictors(np.pad(gamma, (0, len(table) - len(gamma))))):
         if variance <= 0:
             raise np.linalg.LinAlgError
-        out[t] = (table[t] - phi @ table[:t]) / np.sqrt(variance)
+        out[t] = (table[t] - phi @ backwards[len(table) - t :]) / np.sqrt(variance)
         log_det += np.log(variance)
-        last = (gamma[t + 1] - phi @ gamma[1 : t + 1]) / variance
-        phi, variance = np.r_[last, phi - last * phi[::-1]], variance * (1 - last**2)
     return out, log_det
 
 

@@ -19,7 +19,8 @@ from tszoo.analytic.gaussian.priors import Prior
 from tszoo.analytic.posterior.mixture import Block, Posterior, warn_if_overwhelmed
 from tszoo.analytic.posterior.single import LinearPosterior, sequential_scores, with_ones
 from tszoo.analytic.process import dynamics
-from tszoo.analytic.process.theory import draw_uniform, from_pacf, reciprocal_roots
+from tszoo.analytic.process.levinson import from_pacf
+from tszoo.analytic.process.theory import draw_uniform, reciprocal_roots
 from tszoo.analytic.process.waves import amplitude_table, wave_columns, wave_variables
 from tszoo.analytic.process.whitening import Whitener
 

@@ -23,7 +23,8 @@ from tszoo.analytic.gaussian.factor import LOG_2PI, Factor, log_det
 from tszoo.analytic.gaussian.priors import Prior, RegressionPrior
 from tszoo.analytic.gaussian.variance_priors import InverseGamma
 from tszoo.analytic.posterior.mixture import Block, Posterior
-from tszoo.analytic.process.theory import draw_uniform, from_pacf, is_stationary
+from tszoo.analytic.process.levinson import from_pacf
+from tszoo.analytic.process.theory import draw_uniform, is_stationary
 from tszoo.analytic.process.whitening import Whitener
 
 

@@ -10,31 +10,16 @@ import pandas as pd
 from scipy.special import betaln
 
 from tszoo.analytic.data.arguments import MAX_LENGTH, Array, finite, number, whole
+from tszoo.analytic.process.levinson import from_pacf, partial_autocorrelations, to_pacf
 
 
 def _coefficients(name: str, values: Any) -> Array:
     return np.atleast_1d(finite(name, values))
 
 
-def from_pacf(pacf: Array) -> Array:
-    """AR coefficients from partial autocorrelations on the last axis (Durbin–Levinson)."""
-    phi = np.array(pacf, dtype=float)
-    for k in range(1, phi.shape[-1]):
-        phi[..., :k] -= phi[..., k, None] * phi[..., k - 1 :: -1]
-    return phi
-
-
 def is_stationary(phi: Any) -> Any:
-    """Whether every reciprocal root lies inside the unit circle. At order 2, the triangle.
-
-    Runs Durbin–Levinson backwards: each partial autocorrelation must lie in (−1, 1).
-    """
-    pacf = _coefficients("phi", phi)
-    with np.errstate(all="ignore"):
-        for k in range(pacf.shape[-1] - 1, 0, -1):
-            last = pacf[..., k, None]
-            pacf[..., :k] = (pacf[..., :k] + last * pacf[..., k - 1 :: -1]) / (1 - last**2)
-    inside = (np.abs(pacf) < 1).all(axis=-1)
+    """Whether every reciprocal root lies inside the unit circle. At order 2, the triangle."""
+    inside = (np.abs(to_pacf(_coefficients("phi", phi))) < 1).all(axis=-1)
     return inside if inside.ndim else bool(inside)
 
 
@@ -87,9 +72,7 @@ def pacf(phi: Any, max_lag: int, *, ma: Any = ()) -> pd.Series:
 
 def partial(correlations: Array) -> pd.Series:
     """Partial autocorrelations from autocorrelations at lags 0, 1, ..."""
-    from statsmodels.tsa.stattools import levinson_durbin
-
-    return _by_lag(levinson_durbin(correlations, len(correlations) - 1, isacov=True)[2], "pacf", 1)
+    return _by_lag(np.r_[1, partial_autocorrelations(correlations)], "pacf", 1)
 
 
 def psi_weights(phi: Any, max_lag: int, *, ma: Any = ()) -> pd.Series:

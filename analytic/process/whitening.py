@@ -10,7 +10,7 @@ from tszoo.analytic.data.lags import complete_rows, lagged
 from tszoo.analytic.data.series import Series
 from tszoo.analytic.gaussian.factor import Factor, triangular_factor
 from tszoo.analytic.process import arma, theory
-from tszoo.analytic.process.theory import from_pacf
+from tszoo.analytic.process.levinson import from_pacf, partial_autocorrelations
 
 
 def coefficients(pacf: Array, p: int) -> tuple[Array, Array]:
@@ -133,10 +133,6 @@ class Whitener:
 
     def rough_pacf(self) -> Array:
         """A start for optimisers: Yule–Walker on the least-squares residuals, and no MA terms."""
-        u, pacf = np.nan_to_num(self.table[:, -1]), np.zeros(self.p + self.q)
-        rho = np.array([u[lag:] @ u[: len(u) - lag] for lag in range(self.p + 1)])
-        for k in range(self.p):
-            phi = from_pacf(pacf[:k])
-            step = (rho[k + 1] - phi @ rho[k:0:-1]) / (rho[0] - phi @ rho[1 : k + 1])
-            pacf[k] = np.clip(step, -0.9999, 0.9999)
-        return pacf
+        u = np.nan_to_num(self.table[:, -1])
+        gamma = np.array([u[lag:] @ u[: len(u) - lag] for lag in range(self.p + 1)])
+        return np.r_[np.clip(partial_autocorrelations(gamma), -0.9999, 0.9999), np.zeros(self.q)]
