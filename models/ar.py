@@ -18,8 +18,11 @@ from tszoo.analytic.posterior.mixture import Block
 from tszoo.analytic.process import arma
 from tszoo.analytic.process.theory import is_stationary
 from tszoo.models.base import Model, refuse_intercept, simulated, start_simulation
+from tszoo.models.columns import complete, shifted
 
 if TYPE_CHECKING:
+    import pymc as pm
+
     from tszoo.models.fast.form import FastForm
 
 
@@ -40,6 +43,31 @@ class AR(Model):
     likelihood: Literal["conditional", "exact"] = "conditional"
     stationary: bool = False
 
+    def declare(self, y: Array, x: pd.DataFrame | None) -> "pm.Model":
+        import pymc as pm
+
+        from tszoo.models import kalman
+        from tszoo.models.distributions import Jeffreys, Stationary
+        from tszoo.models.priors import Priors
+
+        with pm.Model(coords={"lag": self.lags}) as model:
+            # The reference prior, p(intercept, φ, v) ∝ 1/v, unless the user gave another.
+            prior = Priors(self.prior, intercept=self.intercept, phi=len(self.lags))
+            v = prior("v", Jeffreys)
+            intercept = prior("intercept", pm.Flat)
+            phi = prior("phi", Stationary if self.stationary else pm.Flat, dims="lag")
+
+            if self.likelihood == "conditional":  # a regression on the lags
+                past = shifted(y, self.lags)
+                t = complete(y, past)
+                mu = intercept + pm.math.dot(past[t], phi)
+                pm.Normal("y", mu, v**0.5, observed=y[t])
+            else:  # each value given all before it, from the stationary law about the mean
+                mean = intercept / (1 - phi.sum())
+                mu, scale = kalman.one_step(y, np.ones((len(y), 1)), mean[None], phi)
+                pm.Normal("y", mu, (v * scale) ** 0.5, observed=y[complete(y)])
+        return model
+
     def __post_init__(self) -> None:
         one_of("intercept", self.intercept, [True, False])
         one_of("likelihood", self.likelihood, ["conditional", "exact"])
@@ -56,21 +84,6 @@ class AR(Model):
     @property
     def lags(self) -> tuple[int, ...]:
         return lags_of(self.order)
-
-    def _declare(self, problem: Any) -> None:
-        import pymc as pm
-
-        from tszoo.models.fast.stationary import observe
-        from tszoo.models.priors import declare_arma, declare_priors
-
-        pacf, constrained = declare_arma(problem.layout) if self._constrained else (None, {})
-        beta, v = declare_priors(problem.layout, [self._block(problem)], **constrained)
-        if self._constrained and self.likelihood == "exact":
-            mean = beta[: problem.k] / (1 - constrained["phi"].sum())
-            observe(problem, pacf, np.ones((len(problem.series), problem.k)), mean, v)
-        else:
-            y = problem.series.values[problem.rows]
-            pm.Normal("y", pm.math.dot(problem.design, beta), v**0.5, observed=y, dims="time")
 
     @property
     def _constrained(self) -> bool:
@@ -91,12 +104,12 @@ class AR(Model):
 
     def reduce(self, problem: Any) -> "FastForm":
         if self._constrained:
-            from tszoo.models.fast.stationary import reduce_stationary
+            from tszoo.models.fast.stationary import fast_stationary
 
-            return reduce_stationary(problem, self._block(problem))
-        from tszoo.models.fast.form import reduce_regression
+            return fast_stationary(problem, self._block(problem))
+        from tszoo.models.fast.regression import fast_regression
 
-        return reduce_regression(problem.layout, problem.blocks, [problem.exact.regression])
+        return fast_regression(problem.blocks, [problem.exact.regression])
 
     def _parameters(self, intercept: float, phi: Any) -> tuple[float, Array]:
         refuse_intercept(self, intercept)

@@ -30,8 +30,16 @@ class Model(ABC):
         """The family's mathematics, for these data."""
 
     @abstractmethod
-    def _declare(self, problem: Any) -> None:
-        """The book's statement of the model, inside the current `pm.Model`."""
+    def declare(self, y: Array, x: pd.DataFrame | None) -> "pm.Model":
+        """The priors and the likelihood, from the raw series, with NaN in its gaps."""
+
+    def resolve(self, problem: Any) -> Self:
+        """The model with each default replaced by the numbers that it stands for."""
+        return self
+
+    def smooth(self, declared: "pm.Model", y: Array, x: pd.DataFrame | None) -> "pm.Model":
+        """The declared model, with any transforms that NUTS needs in order to sample it."""
+        return declared
 
     @abstractmethod
     def reduce(self, problem: Any) -> "FastForm":
@@ -46,16 +54,18 @@ class Model(ABC):
         series = varying(as_series(y))
         return self._bind(series, None if x is None else as_regressors(x, series))
 
-    def build(self, y: Any, x: Any = None) -> "pm.Model":
+    def build(self, y: Any, x: Any = None, literal: bool = False) -> "pm.Model":
         """A plain PyMC model, with named priors and one observed term a time step."""
         problem = self.bind(y, x)
-        import pymc as pm
-
+        resolved, values = self.resolve(problem), problem.series.values
+        table = problem.x and pd.DataFrame(problem.x.values, columns=problem.x.names)
+        built = resolved.declare(values, table)
+        built = built if literal else resolved.smooth(built, values, table)
         time = problem.series.index[problem.rows]
         time = time if time.dtype.kind == "i" else time.astype(str)  # nutpie takes no other kind
-        with pm.Model(coords=problem.layout.coords | {"time": time.tolist()}) as model:
-            self._declare(problem)
-        return model
+        built.add_coord("time", time.tolist())
+        built.named_vars_to_dims["y"] = ("time",)
+        return built
 
     def exact(self, y: Any, x: Any = None) -> Posterior:
         """The analytic posterior. Raises `NoExactPosterior` where there is none."""

@@ -14,8 +14,10 @@ from numba import njit
 from pytensor.gradient import disconnected_type
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
+from pytensor.tensor import TensorVariable
 
 from tszoo.analytic.data.arguments import Array
+from tszoo.models.distributions import PartialAutocorrelations
 
 STEP = 1e-30
 compiled = njit(cache=True, error_model="numpy")
@@ -231,9 +233,24 @@ def _numba_kalman(op: Kalman, **_: Any) -> tuple[Any, int]:
     return kalman, zlib.crc32(Path(__file__).read_bytes())  # PyTensor's cache must follow this file
 
 
-def one_step_errors(pacf: Any, p: int, data: Array) -> tuple[Any, Any]:
-    """Each column's one-step prediction errors, and their variance over v. NaN marks a gap."""
-    unused = np.zeros((0, 0, 0))
+def one_step(
+    y: Array,
+    design: Array,
+    beta: TensorVariable,
+    phi: TensorVariable,
+    ma: TensorVariable | None = None,
+) -> tuple[TensorVariable, TensorVariable]:
+    """For y = design·β + ARMA errors: each value's mean given those before, and variance over v.
+
+    The filter is linear, so the errors of y − Xβ are those of y less those of X times β.
+    """
+    (p,), (q,) = phi.type.shape, (0,) if ma is None else ma.type.shape
+    t = np.flatnonzero(~np.isnan(y))
+    if not p + q:
+        return design[t] @ beta, pt.ones(())
+    parts = (PartialAutocorrelations(p), phi), (PartialAutocorrelations(q, -1), ma)
+    pacf = pt.concatenate([region.correlations(own) for region, own in parts if region.order])
+    data, unused = np.column_stack([design, y]), np.zeros((0, 0, 0))
     flat = Kalman(p, each_row=True)(pacf, data, np.zeros(0), unused, unused)[0]
-    table = flat.reshape((len(data), data.shape[1] + 1))
-    return table[:, :-1], table[:, -1]
+    table = flat.reshape((len(y), data.shape[1] + 1))[t]
+    return y[t] - table[:, -2] + (table[:, :-2] * beta).sum(axis=1), table[:, -1]

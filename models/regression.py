@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from tszoo.analytic.data.arguments import MAX_ARMA_ORDER, Seed, number, one_of, vector, whole
+from tszoo.analytic.data.arguments import MAX_ARMA_ORDER, Array, Seed, number, one_of, vector, whole
 from tszoo.analytic.data.regressors import Regressors, read_regressors
 from tszoo.analytic.data.series import Series
 from tszoo.analytic.families.regression import CorrelatedRegression, Trend, WhiteRegression
@@ -15,8 +15,11 @@ from tszoo.analytic.process import arma
 from tszoo.analytic.process.theory import is_stationary
 from tszoo.analytic.process.waves import as_numbers, wave_sum, with_harmonics
 from tszoo.models.base import Model, refuse_intercept, simulated, start_simulation
+from tszoo.models.columns import complete, number_waves
 
 if TYPE_CHECKING:
+    import pymc as pm
+
     from tszoo.models.fast.form import FastForm
 
 
@@ -39,6 +42,35 @@ class Regression(Model):
     period: Any = None
     harmonics: int = 1
 
+    def declare(self, y: Array, x: pd.DataFrame | None) -> "pm.Model":
+        import pymc as pm
+
+        from tszoo.models import kalman
+        from tszoo.models.distributions import Invertible, Jeffreys, Stationary
+        from tszoo.models.priors import Priors
+
+        x = pd.DataFrame(index=range(len(y))) if x is None else x
+        coords, sine = number_waves(self.frequencies)
+        lags = {"lag": range(1, self.ar + 1), "ma_lag": range(1, self.ma + 1)}
+        with pm.Model(coords=coords | lags | {"regressor": x.columns}) as model:
+            # The reference prior, p(coefficients, v) ∝ 1/v, unless the user gave another.
+            sizes = {"a": len(coords["wave"]), "b": len(coords[sine]), "beta": len(x.columns)}
+            prior = Priors(self.prior, intercept=self.intercept, **sizes)
+            v = prior("v", Jeffreys)
+            intercept = prior("intercept", pm.Flat)
+            a, b = prior("a", pm.Flat, dims="wave"), prior("b", pm.Flat, dims=sine)
+            beta = prior("beta", pm.Flat, dims="regressor")
+            phi, ma = Stationary("phi", dims="lag"), Invertible("ma", dims="ma_lag")
+
+            # Given all the values before it, each is normal, as the Kalman filter predicts.
+            angle = 2 * np.pi * np.outer(np.arange(1, len(y) + 1), self.frequencies)
+            sines = np.sin(angle[:, np.array(coords[sine], int) - 1])
+            design = np.column_stack([np.ones(len(y)), np.cos(angle), sines, x])
+            coefficients = pm.math.concatenate([intercept[None], a, b, beta])
+            mu, scale = kalman.one_step(y, design, coefficients, phi, ma)
+            pm.Normal("y", mu, (v * scale) ** 0.5, observed=y[complete(y)])
+        return model
+
     def __post_init__(self) -> None:
         one_of("intercept", self.intercept, [True, False])
         require_prior(self.prior)
@@ -59,19 +91,6 @@ class Regression(Model):
             () if self.period is None else with_harmonics(np.divide(1, self.period), self.harmonics)
         )
 
-    def _declare(self, problem: Any) -> None:
-        import pymc as pm
-
-        from tszoo.models.fast.stationary import observe
-        from tszoo.models.priors import declare_arma, declare_priors
-
-        beta, v = declare_priors(problem.layout, problem.blocks)
-        if self.ar or self.ma:
-            observe(problem, declare_arma(problem.layout)[0], problem.whole_design, beta, v)
-        else:
-            y = problem.series.values[problem.rows]
-            pm.Normal("y", pm.math.dot(problem.design, beta), v**0.5, observed=y, dims="time")
-
     def _bind(self, series: Series, x: Regressors | None) -> Trend:
         trend = series, x, self.frequencies, self.intercept, self.prior or Reference()
         if self.ar or self.ma:
@@ -80,12 +99,12 @@ class Regression(Model):
 
     def reduce(self, problem: Any) -> "FastForm":
         if self.ar or self.ma:
-            from tszoo.models.fast.stationary import reduce_stationary
+            from tszoo.models.fast.stationary import fast_stationary
 
-            return reduce_stationary(problem, problem.blocks[0])
-        from tszoo.models.fast.form import reduce_regression
+            return fast_stationary(problem, problem.blocks[0])
+        from tszoo.models.fast.regression import fast_regression
 
-        return reduce_regression(problem.layout, problem.blocks, [problem.exact.regression])
+        return fast_regression(problem.blocks, [problem.exact.regression])
 
     def simulate(
         self,

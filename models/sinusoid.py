@@ -1,12 +1,12 @@
 """The sinusoid in white noise."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
-from tszoo.analytic.data.arguments import MAX_COEFFICIENTS, Seed, number, one_of, whole
+from tszoo.analytic.data.arguments import MAX_COEFFICIENTS, Array, Seed, number, one_of, whole
 from tszoo.analytic.data.regressors import Regressors
 from tszoo.analytic.data.series import Series
 from tszoo.analytic.families.problem import Problem, refuse_x
@@ -15,8 +15,11 @@ from tszoo.analytic.families.sinusoid import UnknownFrequency
 from tszoo.analytic.gaussian.priors import Prior, Reference, Uniform, require_prior
 from tszoo.analytic.process.waves import as_numbers, wave_sum, with_harmonics
 from tszoo.models.base import Model, refuse_intercept, simulated, start_simulation
+from tszoo.models.columns import complete, number_waves
 
 if TYPE_CHECKING:
+    import pymc as pm
+
     from tszoo.models.fast.form import FastForm
 
 MAX_UNKNOWN_HARMONICS = 20
@@ -37,6 +40,44 @@ class Sinusoid(Model):
     harmonics: int = 1
     intercept: bool = True
     prior: Prior | None = None
+
+    def declare(self, y: Array, x: pd.DataFrame | None) -> "pm.Model":
+        import pymc as pm
+
+        from tszoo.models.distributions import Jeffreys
+        from tszoo.models.priors import Priors
+
+        coords, sine = number_waves(self.frequencies or [0] * self.harmonics)
+        with pm.Model(coords=coords) as model:
+            # The reference prior, p(intercept, a, b, v) ∝ 1/v, unless the user gave another.
+            sizes = {"a": len(coords["wave"]), "b": len(coords[sine])}
+            prior = Priors(self.prior, intercept=self.intercept, **sizes)
+            v = prior("v", Jeffreys)
+            intercept = prior("intercept", pm.Flat)
+            a, b = prior("a", pm.Flat, dims="wave"), prior("b", pm.Flat, dims=sine)
+            frequencies = np.array(self.frequencies)
+            if not self.frequencies:
+                frequency = pm.Uniform("frequency", self.frequency.lower, self.frequency.upper)
+                frequencies = frequency * np.arange(1, self.harmonics + 1)
+
+            t = complete(y)
+            angle = 2 * np.pi * (t[:, None] + 1) * frequencies
+            cosines, sines = (
+                pm.math.cos(angle),
+                pm.math.sin(angle[:, np.array(coords[sine], int) - 1]),
+            )
+            mu = intercept + pm.math.dot(cosines, a) + pm.math.dot(sines, b)
+            pm.Normal("y", mu, v**0.5, observed=y[t])
+
+            if not self.frequencies and not prior.given and len(t) < len(y):
+                # Regular gaps make the columns collinear at some frequencies. A flat prior would
+                # reward those, so they are ruled out. Uncorrelated columns give `volume` = 0.
+                columns = [np.ones((len(t), int(self.intercept))), cosines, sines]
+                design = pm.math.concatenate(columns, axis=1)
+                volume = pm.math.logdet(design.T @ design / len(t)) / 2 + self.harmonics * np.log(2)
+                collinear = (volume < -1.5 * self.harmonics) & (frequency > 1 / (np.ptp(t) + 1))
+                pm.Potential("estimable", pm.math.switch(collinear, -np.inf, 0.0))
+        return model
 
     def __post_init__(self) -> None:
         one_of("intercept", self.intercept, [True, False])
@@ -63,22 +104,13 @@ class Sinusoid(Model):
         known = self.frequency if self.period is None else np.divide(1, self.period)
         return () if isinstance(known, Uniform | None) else with_harmonics(known, self.harmonics)
 
-    def _declare(self, problem: Any) -> None:
-        import pymc as pm
+    def resolve(self, problem: Any) -> Self:
+        return self if self.frequencies else replace(self, frequency=problem.bounds)
 
-        from tszoo.models.fast.frequency import declare_frequency
-        from tszoo.models.priors import declare_priors
+    def smooth(self, declared: "pm.Model", y: Array, x: pd.DataFrame | None) -> "pm.Model":
+        from tszoo.models.smoothing import start_at_peak
 
-        beta, v = declare_priors(problem.layout, problem.blocks)
-        if self.frequencies:
-            mu = pm.math.dot(problem.design, beta)
-        else:
-            t, multiple = problem.rows + 1, np.arange(1, self.harmonics + 1)
-            angle = 2 * np.pi * declare_frequency(problem) * np.outer(t, multiple)
-            k, h = int(self.intercept), self.harmonics
-            waves = beta[k : k + h] * pm.math.cos(angle) + beta[k + h :] * pm.math.sin(angle)
-            mu = beta[:k].sum() + waves.sum(axis=1)
-        pm.Normal("y", mu, v**0.5, observed=problem.series.values[problem.rows], dims="time")
+        return start_at_peak(declared, y, self.harmonics)
 
     def _bind(self, series: Series, x: Regressors | None) -> Problem:
         refuse_x(x, "Sinusoid")
@@ -88,12 +120,12 @@ class Sinusoid(Model):
         return UnknownFrequency(series, self.frequency, self.harmonics, self.intercept, prior)
 
     def reduce(self, problem: Any) -> "FastForm":
-        from tszoo.models.fast.form import reduce_regression
-        from tszoo.models.fast.frequency import reduce_frequency
+        from tszoo.models.fast.frequency import fast_frequency
+        from tszoo.models.fast.regression import fast_regression
 
         if not self.frequencies:
-            return reduce_frequency(problem)
-        return reduce_regression(problem.layout, problem.blocks, [problem.exact.regression])
+            return fast_frequency(problem)
+        return fast_regression(problem.blocks, [problem.exact.regression])
 
     def simulate(
         self,

@@ -10,6 +10,7 @@ from tszoo.analytic.data.arguments import (
     MAX_COEFFICIENTS,
     MAX_LAG,
     MAX_LENGTH,
+    Array,
     Seed,
     finite,
     generator,
@@ -22,11 +23,14 @@ from tszoo.analytic.data.regressors import Regressors, read_regressors
 from tszoo.analytic.data.series import Series
 from tszoo.analytic.families.tar.analysis import TARProblem
 from tszoo.analytic.families.tar.posterior import Evidence, threshold_evidence
-from tszoo.analytic.families.tar.regimes import Partition, RecordedPartition, Regimes
-from tszoo.analytic.gaussian.priors import Uniform, require_prior
+from tszoo.analytic.families.tar.regimes import Partition, RecordedPartition, Regimes, Trimmed
+from tszoo.analytic.gaussian.priors import Reference, RegimePrior, Uniform, require_prior
 from tszoo.models.base import Model, refuse_intercept, simulated
+from tszoo.models.columns import complete, shifted
 
 if TYPE_CHECKING:
+    import pymc as pm
+
     from tszoo.models.fast.form import FastForm
 
 MAX_REGIMES = 50
@@ -60,21 +64,87 @@ class TAR(Model):
     prior: Any = None
     partition: Partition | None = None
 
-    def _declare(self, problem: TARProblem) -> None:
+    def declare(self, y: Array, x: pd.DataFrame | None) -> "pm.Model":
         import pymc as pm
 
-        from tszoo.models.fast.threshold import declare_regime
-        from tszoo.models.priors import declare_priors, in_layout_order
+        from tszoo.models.distributions import Jeffreys, OrderedUniform
+        from tszoo.models.priors import Priors
+        from tszoo.models.regimes import keep_estimable, keep_middle_regime, padded
 
-        beta, v = declare_priors(problem.layout, problem.blocks)
-        labels, means = in_layout_order(problem.layout, problem.blocks)[0], []
-        for own, columns in zip(problem.labels, problem.columns):
-            coefficients = beta[[labels.index(label) for label in own]]
-            means.append(pm.math.dot(problem.design[:, columns], coefficients))
-        mu, sigma = pm.math.stack(means), v**0.5 * np.ones(self.regimes)
+        shape, priors, bounds = self._regimes, self._priors, self._regimes.cuts
+        t, past, z = self._columns(y, x)
+        with pm.Model(coords=shape.coords) as model:
+            v_dims = () if self.variance == "shared" else "regime"
+            if isinstance(default := priors[0], RegimePrior):  # whose numbers the data have set
+                v = pm.InverseGamma("v", default.noise.alpha, default.noise.beta, dims=v_dims)
+                centre = np.hstack([prior.phi_mean for prior in priors]).reshape(shape.phi.shape)
+                phi = pm.math.constant(centre)
+                if centre.size:
+                    phi = pm.Normal("phi", centre, default.phi_sd, dims=tuple(shape.phi.coords))
+                phi, intercept = padded(phi, shape.lags), pm.math.zeros(self.regimes)
+                if self.intercept:
+                    at_level = [prior.prediction for prior in priors] - default.level * phi.sum(1)
+                    intercept = pm.Normal(
+                        "intercept", at_level, default.prediction_sd, dims="regime"
+                    )
+            else:
+                prior = Priors(*priors, intercept=self.intercept, phi=list(map(len, shape.lags)))
+                v = prior("v", Jeffreys, dims=v_dims)
+                intercept = prior("intercept", pm.Flat, dims="regime")
+                phi = padded(prior("phi", pm.Flat, dims=tuple(shape.phi.coords)), shape.lags)
 
-        regime, t = declare_regime(problem, mu, sigma), np.arange(len(problem.y))
-        pm.Normal("y", mu[regime, t], sigma[regime], observed=problem.y, dims="time")
+            if not isinstance(bounds, Uniform):
+                threshold = np.array(bounds)
+            elif self.regimes == 2:
+                threshold = pm.Uniform("threshold", bounds.lower, bounds.upper)
+            else:
+                threshold = OrderedUniform("threshold", bounds.lower, bounds.upper, dims="cut")
+            delay = pm.math.constant(shape.delays[0])
+            if len(shape.delays) > 1:
+                delay = pm.Categorical("delay", np.bincount(shape.delays) / len(shape.delays))
+
+            # The regime is the number of thresholds that z[t − delay] exceeds.
+            lagged = pm.math.constant(z)[t - delay]
+            regime = pm.math.switch(lagged[:, None] <= threshold, 0, 1).sum(axis=1)
+            mu = intercept[regime] + (phi[regime] * past).sum(axis=1)
+            pm.Normal("y", mu, (v[regime] if v.ndim else v) ** 0.5, observed=y[t])
+
+            if isinstance(bounds, Trimmed) and self.regimes == 3:
+                keep_middle_regime(regime, bounds, {d: z[t - d] for d in shape.delays}, delay)
+            if isinstance(bounds, Trimmed) and isinstance(default, Reference):
+                designs = [
+                    np.c_[np.ones((len(t), int(self.intercept))), shifted(y, own)[t]]
+                    for own in shape.lags
+                ]
+                keep_estimable(regime, designs, y[t], shape.shared)
+        return model
+
+    def _columns(self, y: Array, x: pd.DataFrame | None) -> tuple[Array, Array, Array]:
+        """The times with all that they need, their lags, and the series that picks the regime."""
+        shape, z = self._regimes, y if x is None else x.to_numpy()[:, 0]
+        past = shifted(y, shape.all_lags)
+        if self.partition is None:
+            t = complete(y, past, shifted(z, shape.delays))
+            return t, past[t], z
+        windows = shifted(y, range(1, max(shape.all_lags, default=1) + 1))
+        t, z = complete(y, windows), np.zeros(len(y))
+        z[t - 1] = [self.partition(window) for window in windows[t]]
+        return t, past[t], z
+
+    def smooth(self, declared: "pm.Model", y: Array, x: pd.DataFrame | None) -> "pm.Model":
+        from tszoo.models.smoothing import sum_out_splits
+
+        t, _, z = self._columns(y, x)
+        middle = self.threshold.middle if "middle_rows" in declared else 0
+        return sum_out_splits(declared, {d: z[t - d] for d in self._regimes.delays}, middle)
+
+    def resolve(self, problem: TARProblem) -> Self:
+        threshold = problem.splits.bounds or self.threshold
+        return replace(self, threshold=threshold, prior=self.prior or problem.default_priors)
+
+    @property
+    def _priors(self) -> tuple[Any, ...]:
+        return self.prior if isinstance(self.prior, tuple) else (self.prior,) * self.regimes
 
     def __post_init__(self) -> None:
         one_of("intercept", self.intercept, [True, False])
@@ -145,13 +215,12 @@ class TAR(Model):
         )
 
     def _bind(self, series: Series, x: Regressors | None) -> TARProblem:
-        priors = self.prior if isinstance(self.prior, tuple | None) else [self.prior] * self.regimes
-        return TARProblem(series, x, self._regimes, priors)
+        return TARProblem(series, x, self._regimes, self.prior and self._priors)
 
     def reduce(self, problem: TARProblem) -> "FastForm":
-        from tszoo.models.fast.threshold import reduce_threshold
+        from tszoo.models.fast.threshold import fast_threshold
 
-        return reduce_threshold(problem)
+        return fast_threshold(problem)
 
     def evidence(self, y: Any, x: Any = None) -> Evidence:
         """The Bayes factor against a linear AR on the same rows, under a unit-information prior."""

@@ -8,7 +8,7 @@ import pytensor
 import pytensor.tensor as pt
 import pytest
 from pymc.model.transform.conditioning import remove_value_transforms
-from scipy import special, stats
+from scipy import stats
 
 import tszoo as tz
 from tests.common import PRIORS, ar_series, every_prior, noise
@@ -16,7 +16,7 @@ from tszoo.analytic.data.layout import stack
 from tszoo.analytic.families.stationary import StationaryProblem
 from tszoo.analytic.gaussian.normal_inverse_gamma import NormalInverseGamma
 from tszoo.analytic.posterior.mixture import condition, heaviest, log_evidence
-from tszoo.models.fast.threshold import LOST
+from tszoo.models.fast.threshold import LEFT_OUT
 from tszoo.priors import Conjugate, Uniform
 
 Y = ar_series([0.5], 15, seed=2)
@@ -89,32 +89,13 @@ def analytic_density(problem, point):
 
 
 def plain_density(model, data):
-    """The built model's log density, as a function of the parameters by label."""
-    problem, built = model.bind(*data), remove_value_transforms(model.build(*data))
+    """The declaration's log density, as a function of the parameters by label."""
+    problem, built = model.bind(*data), remove_value_transforms(model.build(*data, literal=True))
     logp = built.compile_logp(mode="FAST_COMPILE")
-
-    def density(point):
-        values = {
-            name: stack(point, variable.labels).reshape(variable.shape)
-            for name, variable in problem.layout.variables.items()
-            if variable.labels[0] in point
-        }
-        v, correction = values["v"], 0.0
-        values |= {f"{name}_flat": value.ravel() for name, value in values.items()}
-        values |= {"log_v": np.log(v), "sigma": np.sqrt(v), "split_quantile": 0.4}
-        values["gap_quantile"] = np.full(getattr(model, "regimes", 2) - 1, 0.5)
-        if isinstance(problem, StationaryProblem):
-            pacf = pacf_of(problem, point)
-            values["phi_unit_pacf"], values["ma_unit_pacf"] = np.split(
-                (1 + pacf[0]) / 2, [problem.data.p]
-            )
-            correction += problem.log_uniform(pacf)[0]
-        correction += np.log(v).sum() * ("log_v" in built) + np.log(v).sum() / 2 * (
-            "sigma" in built
-        )
-        return logp({rv.name: values[rv.name] for rv in built.free_RVs}) - correction
-
-    return density
+    variables = problem.layout.variables.items()
+    return lambda point: logp(
+        {name: stack(point, v.labels).reshape(v.shape) for name, v in variables}
+    )
 
 
 def reduced_points(model, data, count=6):
@@ -122,11 +103,11 @@ def reduced_points(model, data, count=6):
     problem = model.bind(*data)
     reduced, z = model.reduce(problem), pt.dvector("z")
     size, rng = len(reduced.labels), np.random.default_rng(0)
-    joint, jacobian, parameters = reduced.terms(
-        pt.specify_shape(z, size), pt.as_tensor(reduced.data)
+    terms = reduced.density(
+        reduced.form, reduced._unpacked(pt.as_tensor(reduced.data)), pt.specify_shape(z, size)
     )
-    evaluate = pytensor.function([z], [joint + jacobian, parameters], mode="FAST_COMPILE")
-    splits = heaviest(problem.exact.weights, LOST) if reduced.recover else [0]
+    evaluate = pytensor.function([z], list(terms), mode="FAST_COMPILE")
+    splits = heaviest(problem.exact.weights, LEFT_OUT) if reduced.recover else [0]
     for _ in range(count):
         at, j = rng.standard_normal(size), rng.integers(len(splits))
         total, values = evaluate(at)
@@ -143,7 +124,16 @@ def spreads(model, data, analytic_model=None):
     problem, plain, gaps = (analytic_model or model).bind(*data), plain_density(model, data), []
     for point, density, split in reduced_points(model, data):
         analytic = analytic_density(problem, point)
-        gaps.append([plain(point) - special.logsumexp(analytic), density - analytic[split]])
+        within = 0
+        if isinstance(model, tz.TAR):
+            state = problem.exact.states[[split]]
+            point |= {
+                k: v[0] for k, v in problem.draw_within(state, np.random.default_rng(0)).items()
+            }
+            within = problem.exact._state_log_density([split]) - np.log(
+                problem.exact.weights[split]
+            )
+        gaps.append(np.hstack([plain(point) - within, density]) - analytic[split])
     return np.ptp(gaps, axis=0)
 
 

@@ -161,6 +161,30 @@ class Independent:
 
 
 @dataclass(frozen=True)
+class RegimePrior:
+    """A TAR's default prior for one regime, once the data have set its numbers.
+
+    φ ~ N(phi_mean, phi_sd²), and v has the prior `noise`. The intercept is set through the
+    regime's prediction when every lag is at `level`, which is N(prediction, prediction_sd²).
+    So shifting the series shifts the posterior, and changes nothing else.
+    """
+
+    phi_mean: tuple[float, ...]
+    phi_sd: float
+    level: float
+    prediction: float
+    prediction_sd: float
+    noise: InverseGamma
+
+    def sized(self, labels: Sequence[str]) -> RegressionPrior:
+        mean, root = np.array(self.phi_mean), np.eye(len(labels)) / self.phi_sd
+        if len(labels) > len(mean):
+            root[0] = np.r_[1, np.full(len(mean), self.level)] / self.prediction_sd
+            mean = np.r_[self.prediction - self.level * mean.sum(), mean]
+        return RegressionPrior(mean, root, self.noise, scaled=False)
+
+
+@dataclass(frozen=True)
 class Uniform:
     """Uniform between two bounds, for a threshold or a frequency."""
 
@@ -172,11 +196,11 @@ class Uniform:
         object.__setattr__(self, "upper", number("upper", self.upper, self.lower))
 
 
-type Prior = Reference | Conjugate | Independent
+type Prior = Reference | Conjugate | Independent | RegimePrior
 
 
 def require_prior(prior: Any) -> None:
-    if not isinstance(prior, Reference | Conjugate | Independent | None):
+    if not isinstance(prior, Reference | Conjugate | Independent | RegimePrior | None):
         raise ValueError(
             f"prior must be None or tz.priors.Reference(), Conjugate(...) or Independent(...), "
             f"got {prior!r}"

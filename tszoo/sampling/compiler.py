@@ -49,14 +49,10 @@ _compiling = threading.Lock()
 
 def _graph(reduced: FastForm) -> Any:
     """(z, data) -> (log density, its gradient, the parameters), as a Numba function."""
-    data = pt.dvector("data")
-    model = reduced.build(data[1:])
-    (z,) = model.value_vars
-    outputs = [model.logp(), *model.replace_rvs_by_values([model["parameters"]])]
-    rewrites = ["canonicalize", "stabilize", "local_remove_check_parameter"]
-    logp, parameters = rewrite_graph(outputs, include=rewrites)
-    with model:
-        return pm.compile([z, data], [logp, pt.grad(logp, z), parameters], mode="NUMBA").vm.jit_fn
+    z, data = pt.dvector("z"), pt.dvector("data")
+    terms = reduced.terms(pt.specify_shape(z, reduced.size), data[1:])
+    logp, parameters = rewrite_graph(list(terms), include=["canonicalize", "stabilize"])
+    return pm.compile([z, data], [logp, pt.grad(logp, z), parameters], mode="NUMBA").vm.jit_fn
 
 
 def _compile(reduced: FastForm) -> tuple[Any, ...]:

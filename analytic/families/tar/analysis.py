@@ -16,7 +16,7 @@ from tszoo.analytic.data.lags import (
     rerun_series,
     spread_lags,
 )
-from tszoo.analytic.data.layout import Layout, Variable, count, stack
+from tszoo.analytic.data.layout import Layout, count, stack
 from tszoo.analytic.data.regressors import Regressors, future_regressors
 from tszoo.analytic.data.series import Series
 from tszoo.analytic.families.problem import Problem, query, refuse_x
@@ -26,7 +26,7 @@ from tszoo.analytic.families.tar.posterior import Evidence, TARPosterior, thresh
 from tszoo.analytic.families.tar.regimes import Regimes
 from tszoo.analytic.families.tar.splits import Splits
 from tszoo.analytic.gaussian.factor import Factor, side_by_side
-from tszoo.analytic.gaussian.priors import Prior, RegressionPrior, Uniform
+from tszoo.analytic.gaussian.priors import Prior, RegimePrior, RegressionPrior
 from tszoo.analytic.gaussian.variance_priors import InverseGamma
 from tszoo.analytic.posterior.mixture import Block
 from tszoo.analytic.posterior.single import with_ones
@@ -93,17 +93,18 @@ class TARProblem(Problem):
 
     @cached_property
     def priors(self) -> list[RegressionPrior]:
-        """Each regime's. The default is the book's family, weak and scaled to the data."""
-        if self.given_priors is not None:
-            return [prior.sized(own) for prior, own in zip(self.given_priors, self.labels)]
+        given = self.given_priors or self.default_priors
+        return [prior.sized(own) for prior, own in zip(given, self.labels)]
+
+    @property
+    def default_priors(self) -> tuple[RegimePrior, ...]:
+        """The book's family, weak and scaled to the data."""
         noise = InverseGamma(1, NOISE_SCALE * self.best_sse / len(self.y))
-        level, sd, priors = self.y.mean(), LEVEL_SD * self.y.std(), []
-        for own in self.labels:
-            mean, root = np.zeros(len(own)), np.eye(len(own)) / np.sqrt(PHI_VARIANCE)
-            if self.regimes.intercept:  # on the prediction from average lags, so shifts cancel
-                mean[0], root[0, 0], root[0, 1:] = level, 1 / sd, level / sd
-            priors.append(RegressionPrior(mean, root, noise, scaled=False))
-        return priors
+        level, sd = float(self.y.mean()), LEVEL_SD * float(self.y.std())
+        return tuple(
+            RegimePrior((0.0,) * len(lags), PHI_VARIANCE**0.5, level, level, sd, noise)
+            for lags in self.regimes.lags
+        )
 
     @cached_property
     def best_sse(self) -> float:
@@ -323,19 +324,8 @@ class TARProblem(Problem):
 
 def _layout(regimes: Regimes) -> tuple[Layout, list[list[str]]]:
     """The parameters, and the labels of each regime's coefficients."""
-    names, by_regime = regimes.names, {"regime": regimes.names}
-    terms = [[f"{name}, {lag}" for lag in lags] for name, lags in zip(names, regimes.lags)]
-    phi = Variable("phi", {"regime": names, "lag": regimes.lags[0]})
-    if len(set(regimes.lags)) > 1:  # one flat dimension, whose labels read the same
-        phi = Variable("phi", {"regime_lag": [term for own in terms for term in own]})
-    variables = [Variable("intercept", by_regime) if regimes.intercept else None, phi]
-    variables.append(Variable("v", {} if regimes.shared else by_regime))
-    if isinstance(regimes.cuts, Uniform | None):
-        variables.append(Variable("threshold", {} if len(names) == 2 else {"cut": [1, 2]}))
-    if len(regimes.delays) > 1:
-        variables.append(Variable("delay"))
     labels = [
-        [f"intercept[{name}]"] * regimes.intercept + [f"phi[{term}]" for term in own]
-        for name, own in zip(names, terms)
+        [f"intercept[{name}]"] * regimes.intercept + [f"phi[{name}, {lag}]" for lag in lags]
+        for name, lags in zip(regimes.names, regimes.lags)
     ]
-    return Layout(variables), labels
+    return regimes.layout, labels

@@ -10,10 +10,22 @@ from typing import Any
 import numpy as np
 
 from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.data.layout import Layout, Variable
 from tszoo.analytic.data.regressors import Regressors
 from tszoo.analytic.gaussian.priors import Uniform
 
 type Partition = Callable[[Array], Any]
+
+
+@dataclass(frozen=True)
+class Trimmed(Uniform):
+    """A range that leaves each regime enough rows for least squares.
+
+    With two thresholds, at least `middle` rows lie between them. Under the reference prior, a
+    split is also ruled out if it leaves some regime without a least-squares estimate.
+    """
+
+    middle: int
 
 
 @dataclass(frozen=True)
@@ -40,6 +52,29 @@ class Regimes:
         return (
             tuple(j + 0.5 for j in range(len(self.lags) - 1)) if self.partition else self.threshold
         )
+
+    @property
+    def phi(self) -> Variable:
+        """A matrix, or with unequal orders one flat dimension, whose labels read the same."""
+        if len(set(self.lags)) == 1:
+            return Variable("phi", {"regime": self.names, "lag": self.lags[0]})
+        terms = [f"{name}, {lag}" for name, lags in zip(self.names, self.lags) for lag in lags]
+        return Variable("phi", {"regime_lag": terms})
+
+    @cached_property
+    def layout(self) -> Layout:
+        by_regime = {"regime": self.names}
+        variables = [Variable("intercept", by_regime) if self.intercept else None, self.phi]
+        variables.append(Variable("v", {} if self.shared else by_regime))
+        if isinstance(self.cuts, Uniform | None):
+            variables.append(Variable("threshold", {} if len(self.lags) == 2 else {"cut": [1, 2]}))
+        if len(self.delays) > 1:
+            variables.append(Variable("delay"))
+        return Layout(variables)
+
+    @property
+    def coords(self) -> dict[str, Sequence[Any]]:
+        return {"regime": self.names, **self.phi.coords, **self.layout.coords}
 
     def needed(self, outside: bool) -> list[int]:
         """The lags of y that a row must have."""

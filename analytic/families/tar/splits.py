@@ -14,6 +14,7 @@ import numpy as np
 
 from tszoo.analytic.batches import in_batches
 from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.families.tar.regimes import Trimmed
 from tszoo.analytic.gaussian.factor import Factor, log_det, running_gram
 from tszoo.analytic.gaussian.priors import Uniform
 from tszoo.analytic.posterior.mixture import batch_size
@@ -36,7 +37,7 @@ class Splits:
         self.table, self.order = data.whiten(table), np.argsort(drivers, axis=1)
         self.sorted = np.take_along_axis(drivers, self.order, axis=1)
         self.fixed = threshold if isinstance(threshold, tuple) else None
-        self.guarded = threshold is None
+        self.guarded = isinstance(threshold, Trimmed | None)
         self.bounds = threshold if isinstance(threshold, Uniform) else None
         if threshold is None:
             self.bounds = self._default_range()
@@ -49,7 +50,7 @@ class Splits:
         wanted = [max(2 * len(own) + 3, FEWEST_ROWS) for own in self.columns]
         return [max(min(rows, room), len(own) + 2) for rows, own in zip(wanted, self.columns)]
 
-    def _default_range(self) -> Uniform:
+    def _default_range(self) -> Trimmed:
         if sum(self.fewest) > self.n:
             raise ValueError(
                 f"too few points: {self.n} usable rows, but the regimes need {sum(self.fewest)}. "
@@ -64,7 +65,7 @@ class Splits:
                 f"the threshold variable has too many ties at {lower:g} for any threshold to "
                 f"leave {self.fewest[0]} rows low and {self.fewest[-1]} high"
             )
-        return Uniform(lower, upper)
+        return Trimmed(lower, upper, self.fewest[1])
 
     @cached_property
     def _edges(self) -> Array:
@@ -92,6 +93,7 @@ class Splits:
             return np.column_stack([np.arange(delays), below]), np.full(delays, -np.log(delays))
         widths = np.diff(self._edges, axis=1)
         pairs = len(self.columns) == 3
+        middle = self.bounds.middle if isinstance(self.bounds, Trimmed) else 0
         total = ((widths > 0).sum(axis=1) ** (1 + pairs)).sum() // (1 + pairs)
         if total > MAX_SPLITS:
             raise ValueError(
@@ -103,7 +105,7 @@ class Splits:
             cuts = np.flatnonzero(width).astype(np.int32)[:, None]
             mass = width[cuts[:, 0]]
             if pairs:
-                first, second = np.nonzero(cuts.T - cuts >= self.guarded * self.fewest[1])
+                first, second = np.nonzero(cuts.T - cuts >= middle)
                 mass = mass[first] * mass[second] / (1 + (first == second))
                 cuts = np.hstack([cuts[first], cuts[second]])
             if not len(cuts):
