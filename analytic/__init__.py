@@ -1,5 +1,6 @@
 """The mathematics, in NumPy and SciPy and never PyMC: posteriors, estimators and theory."""
 
+from tszoo.analytic.classical.ar_likelihood import ar1_map
 from tszoo.analytic.classical.describe import (
     periodogram,
     sample_acf,
@@ -8,7 +9,6 @@ from tszoo.analytic.classical.describe import (
 )
 from tszoo.analytic.classical.gls import cochrane_orcutt, feasible_gls, gls
 from tszoo.analytic.classical.order import select_order
-from tszoo.analytic.families.ar import ar1_map
 from tszoo.analytic.process.theory import (
     acf,
     autocovariance,

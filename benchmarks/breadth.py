@@ -77,7 +77,7 @@ def _slow(job: Job, longest: int) -> Job:
 def jobs() -> Iterator[tuple[str, Job]]:
     def fits(model: Any, kind: str, longest: int = LENGTHS[-1]) -> Iterator[tuple[str, Job]]:
         name = f"`{model!r}`" + {"gaps": ", 1% gaps"}.get(kind, "")
-        if model.bind(*_data(kind, 200)).has_exact:
+        if model.bind(*_data(kind, 200)).posterior:
             yield f"{name} exact summary", on_data(kind, partial(_summary, model))
         yield f"{name} `mle`", on_data(kind, model.mle)
         yield f"{name} `fit`", _slow(on_data(kind, partial(fit, model)), longest)

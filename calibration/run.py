@@ -11,6 +11,7 @@ from scipy import stats
 
 import tszoo as tz
 from calibration.cases import HORIZON, Case, draw_truth, simulate
+from tszoo.analytic.data.layout import spaced
 from tszoo.prediction import pointwise
 
 KEPT = 49
@@ -47,15 +48,11 @@ def replicate(case: Case, method: str, seed: Any, fitted_prior: Any = None) -> d
     logger.setLevel(logging.NOTSET)
 
     # The truth goes first. Its log-likelihood is ranked too, which tests the joint posterior.
-    draws, variables = fit.draws, fit.problem.layout.variables
-    true = {
-        label: value
-        for name, v in variables.items()
-        for label, value in zip(v.labels, np.ravel(truth[name]))
-    }
-    kept = np.linspace(0, len(draws[next(iter(true))]) - 1, KEPT).astype(int)
-    values = {label: np.r_[true[label], draws[label][kept]] for label in true}
-    values["loglik"] = pointwise(fit.problem, values).sum(axis=1)
+    parameters = spaced(fit.parameters, KEPT)
+    for name, draws in parameters.items():
+        parameters[name] = np.concatenate([np.reshape(truth[name], draws[:1].shape), draws])
+    values = fit.layout.by_label(parameters)
+    values["loglik"] = pointwise(fit.bound, parameters, fit.bound.times).sum(axis=1)
     found = {
         f"rank {label}": (each < each[0]).sum() + rng.integers((each == each[0]).sum())
         for label, each in values.items()

@@ -1,29 +1,29 @@
 """The autoregression."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
+from tszoo.analytic.classical.ar_likelihood import log_likelihood
 from tszoo.analytic.data.arguments import MAX_ARMA_ORDER, Array, Seed, number, one_of, vector
+from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import as_order, lags_of, spread_lags
-from tszoo.analytic.data.regressors import Regressors
-from tszoo.analytic.data.series import Series, as_series
-from tszoo.analytic.families.ar import ARProblem, Autoregression, log_likelihood
-from tszoo.analytic.families.problem import refuse_x
+from tszoo.analytic.data.series import as_series
+from tszoo.analytic.families.analysis import Analysis
+from tszoo.analytic.families.ar import ARAnalysis
 from tszoo.analytic.families.stationary_ar import StationaryAR
 from tszoo.analytic.gaussian.priors import Prior, Reference, require_prior
-from tszoo.analytic.posterior.mixture import Block
-from tszoo.analytic.process import arma
+from tszoo.analytic.process.autoregression import Autoregression, ar_process
+from tszoo.analytic.process.base import Process
 from tszoo.analytic.process.theory import is_stationary
-from tszoo.models.base import Model, refuse_intercept, simulated, start_simulation
+from tszoo.models import simulation
+from tszoo.models.base import Model
 from tszoo.models.columns import complete, shifted
 
 if TYPE_CHECKING:
     import pymc as pm
-
-    from tszoo.models.fast.form import FastForm
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,6 +68,19 @@ class AR(Model):
                 pm.Normal("y", mu, (v * scale) ** 0.5, observed=y[complete(y)])
         return model
 
+    def process(self) -> Process:
+        return ar_process(self.lags, self.intercept, self.stationary, self._conditional)
+
+    def resolve(self, data: Data) -> Self:
+        return replace(self, prior=self.prior or Reference())
+
+    def analyse(self, data: Data) -> Analysis[Any]:
+        assert self.prior is not None
+        ar = Autoregression(self.lags, self.intercept)
+        if self.stationary and self.lags:
+            return StationaryAR(data, ar, self.prior, self._conditional)
+        return ARAnalysis(data, ar, self.prior)
+
     def __post_init__(self) -> None:
         one_of("intercept", self.intercept, [True, False])
         one_of("likelihood", self.likelihood, ["conditional", "exact"])
@@ -86,42 +99,19 @@ class AR(Model):
         return lags_of(self.order)
 
     @property
-    def _constrained(self) -> bool:
-        return self.stationary and bool(self.lags)
+    def _conditional(self) -> bool:
+        return self.likelihood == "conditional"
 
-    @staticmethod
-    def _block(problem: Autoregression) -> Block:
-        return Block(problem.labels, "v", problem.prior)
-
-    def _bind(self, series: Series, x: Regressors | None) -> Autoregression:
-        refuse_x(x, "AR")
-        prior = self.prior or Reference()
-        if self._constrained:
-            return StationaryAR(
-                series, self.order, self.intercept, prior, self.likelihood == "exact"
-            )
-        return ARProblem(series, self.lags, self.intercept, prior)
-
-    def reduce(self, problem: Any) -> "FastForm":
-        if self._constrained:
-            from tszoo.models.fast.stationary import fast_stationary
-
-            return fast_stationary(problem, self._block(problem))
-        from tszoo.models.fast.regression import fast_regression
-
-        return fast_regression(problem.blocks, [problem.exact.regression])
-
-    def _parameters(self, intercept: float, phi: Any) -> tuple[float, Array]:
-        refuse_intercept(self, intercept)
+    def _parameters(self, intercept: float, phi: Any, v: float) -> dict[str, Any]:
         if np.size(phi) != len(self.lags):
             raise ValueError(f"phi must have a value for each of the lags {self.lags}, got {phi!r}")
-        return number("intercept", intercept), vector("phi", phi, len(self.lags))
+        given = {"phi": vector("phi", phi, len(self.lags)), "v": number("v", v, 0)}
+        return given | simulation.constant(self, intercept)
 
     def loglik(self, y: Any, *, phi: Any = (), v: float = 1.0, intercept: float = 0.0) -> float:
         """The log-likelihood at given parameters, with its constants."""
-        intercept, phi = self._parameters(intercept, phi)
-        exact = self.likelihood == "exact"
-        return log_likelihood(as_series(y), self.lags, intercept, phi, number("v", v, 0), exact)
+        at: dict[str, Any] = {"intercept": 0.0} | self._parameters(intercept, phi, v)
+        return log_likelihood(as_series(y), self.lags, conditional=self._conditional, **at)
 
     def simulate(
         self,
@@ -138,17 +128,16 @@ class AR(Model):
         `initial` gives the values before the first instead, oldest first. With phi=1 this is a
         random walk, whose drift is the intercept.
         """
-        n, rng, v = start_simulation(n, seed, v)
-        intercept, phi = self._parameters(intercept, phi)
-        phi = spread_lags(phi, self.lags)[None]
-        if not (stationary := is_stationary(phi[0])) and self.stationary:
-            raise ValueError(f"{self!r} needs stationary coefficients, got phi={phi[0].tolist()}")
-        if stationary and initial is None:
-            errors = arma.simulate(phi, np.zeros((1, 0)), np.array([v]), n, rng)[0]
-            return simulated(intercept / (1 - phi.sum()) + errors)
-        last = vector("initial", 0 if initial is None else initial, phi.size)
-        with np.errstate(over="ignore", invalid="ignore"):
-            return simulated(arma.autoregress(phi, last, rng.normal(intercept, v**0.5, (1, n)))[0])
+        n, parameters = simulation.length(n), self._parameters(intercept, phi, v)
+        phi = spread_lags(parameters["phi"], self.lags)
+        if not (stationary := is_stationary(phi)) and self.stationary:
+            raise ValueError(f"{self!r} needs stationary coefficients, got phi={phi.tolist()}")
+        settled = stationary and initial is None
+        history = (
+            None if settled else vector("initial", 0 if initial is None else initial, len(phi))
+        )
+        process = ar_process(range(1, len(phi) + 1), self.intercept, settled, conditional=False)
+        return simulation.one_path(process, parameters | {"phi": phi}, n, seed, history)
 
     @property
     def equation(self) -> str:

@@ -1,96 +1,112 @@
-"""What every family has in common."""
+"""What every family has in common, and a model joined to its data."""
 
 import html
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from tszoo.analytic.classical.estimates import Estimate
-from tszoo.analytic.data.arguments import MAX_LENGTH, Array, Seed, generator, number, whole
-from tszoo.analytic.data.regressors import Regressors, as_regressors
-from tszoo.analytic.data.series import Series, as_series, varying
-from tszoo.analytic.families.problem import Problem
+from tszoo.analytic.data.arguments import (
+    Array,
+    NoExactPosterior,
+    Parameters,
+)
+from tszoo.analytic.data.dataset import Data
+from tszoo.analytic.data.regressors import as_regressors
+from tszoo.analytic.data.series import as_series, varying
+from tszoo.analytic.families.analysis import Analysis
 from tszoo.analytic.posterior.mixture import Posterior
+from tszoo.analytic.process.base import Process
 
 if TYPE_CHECKING:
     import pymc as pm
 
-    from tszoo.models.fast.form import FastForm
+type Sampler = Callable[[Any, int, int, np.random.Generator], tuple[Parameters, dict[str, Array]]]
 
 
 @dataclass(frozen=True, repr=False)
 class Model(ABC):
-    """A small frozen value that holds no data."""
+    """A small frozen value that holds no data. A family needs `declare` and `process`."""
 
-    @abstractmethod
-    def _bind(self, series: Series, x: Regressors | None) -> Problem:
-        """The family's mathematics, for these data."""
+    takes_x: ClassVar[bool] = False
+    samplers: ClassVar[Mapping[str, Sampler]] = {}
+    """Methods of `tz.fit` besides NUTS and exact draws."""
 
     @abstractmethod
     def declare(self, y: Array, x: pd.DataFrame | None) -> "pm.Model":
-        """The priors and the likelihood, from the raw series, with NaN in its gaps."""
+        """The priors, and the likelihood as an observed variable "y". Gaps are NaN."""
 
-    def resolve(self, problem: Any) -> Self:
-        """The model with each default replaced by the numbers that it stands for."""
+    @abstractmethod
+    def process(self) -> Process:
+        """How the series evolves: the source of its forecasts, residuals and simulations."""
+
+    def resolve(self, data: Data) -> Self:
+        """The model with each default replaced by the numbers that it stands for.
+
+        `declare`, `smooth` and `analyse` are called on the result.
+        """
         return self
 
     def smooth(self, declared: "pm.Model", y: Array, x: pd.DataFrame | None) -> "pm.Model":
         """The declared model, with any transforms that NUTS needs in order to sample it."""
         return declared
 
-    @abstractmethod
-    def reduce(self, problem: Any) -> "FastForm":
-        """The same posterior in the form that `tz.fit` samples."""
+    def analyse(self, data: Data) -> Analysis[Any] | None:
+        """The family's own mathematics, if it has any."""
+        return None
+
+    def portable(self, data: Data) -> Self:
+        """The model in a form that a file can hold."""
+        return self
 
     @property
-    @abstractmethod
-    def equation(self) -> str: ...
+    def equation(self) -> str:
+        return (type(self).__doc__ or "").partition("\n")[0]
 
-    def bind(self, y: Any, x: Any = None) -> Problem:
-        """Check the data and join them to the model."""
+    def read(self, y: Any, x: Any = None) -> Data:
+        """Check the data, and put them in time order."""
         series = varying(as_series(y))
-        return self._bind(series, None if x is None else as_regressors(x, series))
+        if x is not None and not self.takes_x:
+            raise ValueError(f"{type(self).__name__} takes no x; use tz.Regression for regressors")
+        return Data(series, None if x is None else as_regressors(x, series))
+
+    def bind(self, y: Any, x: Any = None) -> "Bound[Self]":
+        data = self.read(y, x)
+        return Bound(self, self.resolve(data), data)
 
     def build(self, y: Any, x: Any = None, literal: bool = False) -> "pm.Model":
-        """A plain PyMC model, with named priors and one observed term a time step."""
-        problem = self.bind(y, x)
-        resolved, values = self.resolve(problem), problem.series.values
-        table = problem.x and pd.DataFrame(problem.x.values, columns=problem.x.names)
-        built = resolved.declare(values, table)
-        built = built if literal else resolved.smooth(built, values, table)
-        time = problem.series.index[problem.rows]
-        time = time if time.dtype.kind == "i" else time.astype(str)  # nutpie takes no other kind
-        built.add_coord("time", time.tolist())
-        built.named_vars_to_dims["y"] = ("time",)
-        return built
+        """A plain PyMC model, with named priors and one observed term a time step.
+
+        A threshold, a delay or a frequency has a transform under which `pm.sample` can find it.
+        With `literal`, it has none, and the model is just as the book states it.
+        """
+        return self.bind(y, x).build(literal)
 
     def exact(self, y: Any, x: Any = None) -> Posterior:
         """The analytic posterior. Raises `NoExactPosterior` where there is none."""
-        problem = self.bind(y, x)
-        posterior = problem.exact
-        problem.review()
+        analysis = self.bind(y, x).require_analysis()
+        posterior = analysis.posterior
+        analysis.review()
         return posterior
 
     def mle(self, y: Any, x: Any = None) -> Estimate:
         """Maximum likelihood: `.params`, `.se`, `.loglik`, `.aic` and `.bic`."""
-        return self.bind(y, x).mle()
+        return self.bind(y, x).require_analysis().mle()
 
     def map(self, y: Any, x: Any = None) -> pd.DataFrame:
         """MAP estimates: the `joint` mode of all parameters, and each one's `marginal` mode.
 
         The marginal modes need an exact posterior, and are left out where there is none.
         """
-        problem = self.bind(y, x)
-        modes = problem.modes()
-        problem.review()
+        analysis = self.bind(y, x).require_analysis()
+        modes = analysis.modes()
+        analysis.review()
         return modes
-
-    def portable(self, problem: Any) -> Self:
-        """The model in a form that a file can hold."""
-        return self
 
     def _set(self, **values: Any) -> None:
         for name, value in values.items():
@@ -113,19 +129,42 @@ class Model(ABC):
         )
 
 
-def start_simulation(n: int, seed: Seed, v: Any) -> tuple[int, np.random.Generator, float]:
-    return whole("n", n, 1, MAX_LENGTH), generator(seed), number("v", v, 0)
+class Bound[M: Model]:
+    """A model joined to its data. `resolved` is the model with numbers in place of defaults."""
 
+    def __init__(self, model: M, resolved: M, data: Data) -> None:
+        self.model, self.resolved, self.data = model, resolved, data
+        self.analysis = resolved.analyse(data)
 
-def refuse_intercept(model: Any, intercept: Any) -> None:
-    if not model.intercept and np.any(intercept):
-        raise ValueError(f"{model!r} has no intercept, but intercept={intercept!r} was given")
+    def __reduce__(self) -> tuple[type[Self], tuple[Model, Model, Data]]:
+        return type(self), (self.model, self.resolved, self.data)
 
+    def require_analysis(self) -> Analysis[Any]:
+        if self.analysis is None:
+            raise NoExactPosterior(f"{self.model!r} has no exact posterior")
+        return self.analysis
 
-def simulated(values: Array, index: pd.Index | None = None) -> pd.Series:
-    if not np.isfinite(values).all():
-        raise ValueError(
-            f"the process is explosive, and overflows at step {np.isfinite(values).argmin() + 1}; "
-            "simulate fewer steps"
-        )
-    return pd.Series(values, index, name="y")
+    @property
+    def posterior(self) -> Posterior | None:
+        """The exact one, if there is one."""
+        return self.analysis.posterior if self.analysis and self.analysis.has_posterior else None
+
+    @cached_property
+    def process(self) -> Process:
+        return self.resolved.process()
+
+    @cached_property
+    def times(self) -> Array:
+        """Those that the likelihood covers."""
+        return self.process.times(self.data)
+
+    def build(self, literal: bool) -> "pm.Model":
+        y, x = self.data.y, self.data.regressors
+        table = None if x is None else pd.DataFrame(x.values, columns=list(x.names))
+        built = self.resolved.declare(y, table)
+        built = built if literal else self.resolved.smooth(built, y, table)
+        time = self.data.series.index[self.times]
+        time = time if time.dtype.kind == "i" else time.astype(str)  # nutpie takes no other kind
+        built.add_coord("time", time.tolist())
+        built.named_vars_to_dims["y"] = ("time",)
+        return built

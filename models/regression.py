@@ -1,26 +1,27 @@
 """Regression with autocorrelated errors."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from tszoo.analytic.data.arguments import MAX_ARMA_ORDER, Array, Seed, number, one_of, vector, whole
-from tszoo.analytic.data.regressors import Regressors, read_regressors
-from tszoo.analytic.data.series import Series
-from tszoo.analytic.families.regression import CorrelatedRegression, Trend, WhiteRegression
+from tszoo.analytic.data.dataset import Data
+from tszoo.analytic.data.regressors import read_regressors
+from tszoo.analytic.families.analysis import Analysis
+from tszoo.analytic.families.regression import CorrelatedErrors, white_errors
 from tszoo.analytic.gaussian.priors import Prior, Reference, require_prior
-from tszoo.analytic.process import arma
+from tszoo.analytic.process.arma_errors import ARMAErrors
+from tszoo.analytic.process.base import Process
 from tszoo.analytic.process.theory import is_stationary
-from tszoo.analytic.process.waves import as_numbers, wave_sum, with_harmonics
-from tszoo.models.base import Model, refuse_intercept, simulated, start_simulation
+from tszoo.analytic.process.waves import Trend, as_numbers, with_harmonics
+from tszoo.models import simulation
+from tszoo.models.base import Model
 from tszoo.models.columns import complete, number_waves
 
 if TYPE_CHECKING:
     import pymc as pm
-
-    from tszoo.models.fast.form import FastForm
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,6 +42,7 @@ class Regression(Model):
     prior: Prior | None = None
     period: Any = None
     harmonics: int = 1
+    takes_x: ClassVar[bool] = True
 
     def declare(self, y: Array, x: pd.DataFrame | None) -> "pm.Model":
         import pymc as pm
@@ -71,6 +73,19 @@ class Regression(Model):
             pm.Normal("y", mu, (v * scale) ** 0.5, observed=y[complete(y)])
         return model
 
+    def process(self) -> Process:
+        return ARMAErrors(Trend(self.intercept, self.frequencies), self.ar, self.ma)
+
+    def resolve(self, data: Data) -> Self:
+        return replace(self, prior=self.prior or Reference())
+
+    def analyse(self, data: Data) -> Analysis[Any]:
+        assert self.prior is not None
+        trend = Trend(self.intercept, self.frequencies)
+        if self.ar or self.ma:
+            return CorrelatedErrors(data, trend, self.prior, self.ar, self.ma)
+        return white_errors(data, trend, self.prior)
+
     def __post_init__(self) -> None:
         one_of("intercept", self.intercept, [True, False])
         require_prior(self.prior)
@@ -80,9 +95,9 @@ class Regression(Model):
         self._set(**orders, intercept=bool(self.intercept))
         if self.period is not None:
             self._set(period=as_numbers("period", self.period))
+            with_harmonics(np.divide(1, self.period), self.harmonics)  # refuses a redundant wave
         elif self.harmonics != 1:
             raise ValueError(f"harmonics={self.harmonics!r} needs a period")
-        self.frequencies  # noqa: B018  (refuses a redundant wave now)
         self._set(harmonics=int(self.harmonics))
 
     @property
@@ -90,21 +105,6 @@ class Regression(Model):
         return (
             () if self.period is None else with_harmonics(np.divide(1, self.period), self.harmonics)
         )
-
-    def _bind(self, series: Series, x: Regressors | None) -> Trend:
-        trend = series, x, self.frequencies, self.intercept, self.prior or Reference()
-        if self.ar or self.ma:
-            return CorrelatedRegression(*trend, p=self.ar, q=self.ma)
-        return WhiteRegression(*trend)
-
-    def reduce(self, problem: Any) -> "FastForm":
-        if self.ar or self.ma:
-            from tszoo.models.fast.stationary import fast_stationary
-
-            return fast_stationary(problem, problem.blocks[0])
-        from tszoo.models.fast.regression import fast_regression
-
-        return fast_regression(problem.blocks, [problem.exact.regression])
 
     def simulate(
         self,
@@ -121,8 +121,7 @@ class Regression(Model):
         b: Any = 0.0,
     ) -> pd.Series:
         """n values, with errors that start from their stationary law. It takes x's index."""
-        n, rng, v = start_simulation(n, seed, v)
-        refuse_intercept(self, intercept)
+        n, parameters = simulation.length(n), simulation.constant(self, intercept)
         if (np.size(phi), np.size(ma)) != (self.ar, self.ma):
             raise ValueError(
                 f"{self!r} needs {self.ar} phi and {self.ma} ma, got {phi!r} and {ma!r}"
@@ -130,16 +129,19 @@ class Regression(Model):
         phi, ma = vector("phi", phi, self.ar), vector("ma", ma, self.ma)
         if not is_stationary(phi):
             raise ValueError(f"the errors must be stationary, got phi={phi.tolist()}")
-        mean, index = number("intercept", intercept) + wave_sum(self.frequencies, a, b, n), None
-        if x is not None:
-            table, index = read_regressors(x)
-            if len(table.values) != n:
-                raise ValueError(f"x must have n = {n} rows, got {len(table.values)}")
-            table.require_complete(np.ones(n, dtype=bool), pd.RangeIndex(n))
-            mean += table.values @ vector("beta", beta, len(table.names))
-        elif np.size(beta):
-            raise ValueError("beta needs regressors: pass x")
-        return simulated(mean + arma.simulate(phi[None], ma[None], np.array([v]), n, rng)[0], index)
+        parameters |= simulation.waves(self.frequencies, a, b)
+        parameters |= {"phi": phi, "ma": ma, "v": number("v", v, 0)}
+        if x is None:
+            if np.size(beta):
+                raise ValueError("beta needs regressors: pass x")
+            return simulation.one_path(self.process(), parameters, n, seed)
+        table, index = read_regressors(x)
+        if len(table.values) != n:
+            raise ValueError(f"x must have n = {n} rows, got {len(table.values)}")
+        table.require_complete(np.ones(n, dtype=bool), pd.RangeIndex(n))
+        parameters["beta"] = vector("beta", beta, len(table.names))
+        y = simulation.one_path(self.process(), parameters, n, seed, x=table.values)
+        return y if index is None else y.set_axis(index)
 
     @property
     def equation(self) -> str:

@@ -7,20 +7,21 @@ import numpy as np
 import pandas as pd
 
 from tszoo.analytic.data.arguments import MAX_COEFFICIENTS, Array, Seed, number, one_of, whole
-from tszoo.analytic.data.regressors import Regressors
-from tszoo.analytic.data.series import Series
-from tszoo.analytic.families.problem import Problem, refuse_x
-from tszoo.analytic.families.regression import WhiteRegression
-from tszoo.analytic.families.sinusoid import UnknownFrequency
+from tszoo.analytic.data.dataset import Data
+from tszoo.analytic.families.analysis import Analysis
+from tszoo.analytic.families.regression import white_errors
+from tszoo.analytic.families.sinusoid import UnknownFrequency, default_range
 from tszoo.analytic.gaussian.priors import Prior, Reference, Uniform, require_prior
-from tszoo.analytic.process.waves import as_numbers, wave_sum, with_harmonics
-from tszoo.models.base import Model, refuse_intercept, simulated, start_simulation
+from tszoo.analytic.process.arma_errors import ARMAErrors
+from tszoo.analytic.process.base import Process
+from tszoo.analytic.process.waves import Trend, as_numbers, unknown_wave, with_harmonics
+from tszoo.models import simulation
+from tszoo.models.base import Model
 from tszoo.models.columns import complete, number_waves
 
 if TYPE_CHECKING:
     import pymc as pm
 
-    from tszoo.models.fast.form import FastForm
 
 MAX_UNKNOWN_HARMONICS = 20
 
@@ -79,6 +80,27 @@ class Sinusoid(Model):
                 pm.Potential("estimable", pm.math.switch(collinear, -np.inf, 0.0))
         return model
 
+    def process(self) -> Process:
+        return ARMAErrors(
+            Trend(self.intercept, self.frequencies) if self.frequencies else unknown_wave
+        )
+
+    def resolve(self, data: Data) -> Self:
+        open_range = self.frequency is None and self.period is None
+        frequency = default_range(data, self.harmonics) if open_range else self.frequency
+        return replace(self, frequency=frequency, prior=self.prior or Reference())
+
+    def smooth(self, declared: "pm.Model", y: Array, x: pd.DataFrame | None) -> "pm.Model":
+        from tszoo.models.smoothing import start_at_peak
+
+        return start_at_peak(declared, y, self.harmonics)
+
+    def analyse(self, data: Data) -> Analysis[Any]:
+        assert self.prior is not None
+        if self.frequencies:
+            return white_errors(data, Trend(self.intercept, self.frequencies), self.prior)
+        return UnknownFrequency(data, self.frequency, self.harmonics, self.intercept, self.prior)
+
     def __post_init__(self) -> None:
         one_of("intercept", self.intercept, [True, False])
         require_prior(self.prior)
@@ -104,29 +126,6 @@ class Sinusoid(Model):
         known = self.frequency if self.period is None else np.divide(1, self.period)
         return () if isinstance(known, Uniform | None) else with_harmonics(known, self.harmonics)
 
-    def resolve(self, problem: Any) -> Self:
-        return self if self.frequencies else replace(self, frequency=problem.bounds)
-
-    def smooth(self, declared: "pm.Model", y: Array, x: pd.DataFrame | None) -> "pm.Model":
-        from tszoo.models.smoothing import start_at_peak
-
-        return start_at_peak(declared, y, self.harmonics)
-
-    def _bind(self, series: Series, x: Regressors | None) -> Problem:
-        refuse_x(x, "Sinusoid")
-        prior = self.prior or Reference()
-        if self.frequencies:
-            return WhiteRegression(series, None, self.frequencies, self.intercept, prior)
-        return UnknownFrequency(series, self.frequency, self.harmonics, self.intercept, prior)
-
-    def reduce(self, problem: Any) -> "FastForm":
-        from tszoo.models.fast.frequency import fast_frequency
-        from tszoo.models.fast.regression import fast_regression
-
-        if not self.frequencies:
-            return fast_frequency(problem)
-        return fast_regression(problem.blocks, [problem.exact.regression])
-
     def simulate(
         self,
         n: int,
@@ -139,16 +138,14 @@ class Sinusoid(Model):
         frequency: float | None = None,
     ) -> pd.Series:
         """n values, from t = 1. Give `frequency` if the model leaves it unknown."""
-        n, rng, v = start_simulation(n, seed, v)
-        refuse_intercept(self, intercept)
+        n, parameters = simulation.length(n), simulation.constant(self, intercept)
         if (frequency is None) != bool(self.frequencies):
             raise ValueError("give the frequency once: to the model, or else to simulate")
         every = self.frequencies or with_harmonics(
             number("frequency", frequency, 0), self.harmonics
         )
-        return simulated(
-            rng.normal(number("intercept", intercept) + wave_sum(every, a, b, n), v**0.5)
-        )
+        parameters |= simulation.waves(every, a, b) | {"v": number("v", v, 0)}
+        return simulation.one_path(ARMAErrors(Trend(self.intercept, every)), parameters, n, seed)
 
     @property
     def equation(self) -> str:

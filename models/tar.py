@@ -1,7 +1,8 @@
 """The threshold autoregression."""
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -9,29 +10,32 @@ import pandas as pd
 from tszoo.analytic.data.arguments import (
     MAX_COEFFICIENTS,
     MAX_LAG,
-    MAX_LENGTH,
     Array,
     Seed,
     finite,
-    generator,
     one_of,
     vector,
     whole,
 )
+from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import as_order, distinct, is_many, lags_of
-from tszoo.analytic.data.regressors import Regressors, read_regressors
-from tszoo.analytic.data.series import Series
-from tszoo.analytic.families.tar.analysis import TARProblem
-from tszoo.analytic.families.tar.posterior import Evidence, threshold_evidence
+from tszoo.analytic.data.regressors import read_regressors
+from tszoo.analytic.families.tar.analysis import TARAnalysis, default_priors
+from tszoo.analytic.families.tar.classical import ThresholdEstimate, threshold_mle
+from tszoo.analytic.families.tar.evidence import Evidence, threshold_evidence
+from tszoo.analytic.families.tar.metropolis import metropolis
+from tszoo.analytic.families.tar.process import ThresholdProcess
 from tszoo.analytic.families.tar.regimes import Partition, RecordedPartition, Regimes, Trimmed
+from tszoo.analytic.families.tar.sample import Sample
+from tszoo.analytic.families.tar.splits import Splits
 from tszoo.analytic.gaussian.priors import Reference, RegimePrior, Uniform, require_prior
-from tszoo.models.base import Model, refuse_intercept, simulated
+from tszoo.models import simulation
+from tszoo.models.base import Model, Sampler
 from tszoo.models.columns import complete, shifted
 
 if TYPE_CHECKING:
     import pymc as pm
 
-    from tszoo.models.fast.form import FastForm
 
 MAX_REGIMES = 50
 BURN_IN = 500
@@ -63,6 +67,8 @@ class TAR(Model):
     intercept: bool = True
     prior: Any = None
     partition: Partition | None = None
+    takes_x: ClassVar[bool] = True
+    samplers: ClassVar[Mapping[str, Sampler]] = {"metropolis": metropolis}
 
     def declare(self, y: Array, x: pd.DataFrame | None) -> "pm.Model":
         import pymc as pm
@@ -138,9 +144,19 @@ class TAR(Model):
         middle = self.threshold.middle if "middle_rows" in declared else 0
         return sum_out_splits(declared, {d: z[t - d] for d in self._regimes.delays}, middle)
 
-    def resolve(self, problem: TARProblem) -> Self:
-        threshold = problem.splits.bounds or self.threshold
-        return replace(self, threshold=threshold, prior=self.prior or problem.default_priors)
+    def process(self) -> ThresholdProcess:
+        return ThresholdProcess(self._regimes)
+
+    def resolve(self, data: Data) -> Self:
+        splits = self._splits(data)
+        threshold = splits.bounds or self.threshold
+        return replace(self, threshold=threshold, prior=self.prior or default_priors(splits))
+
+    def analyse(self, data: Data) -> TARAnalysis:
+        return TARAnalysis(self._splits(data), self._priors)
+
+    def _splits(self, data: Data) -> Splits:
+        return Splits(Sample(data, self._regimes))
 
     @property
     def _priors(self) -> tuple[Any, ...]:
@@ -214,25 +230,22 @@ class TAR(Model):
             self.variance == "shared",
         )
 
-    def _bind(self, series: Series, x: Regressors | None) -> TARProblem:
-        return TARProblem(series, x, self._regimes, self.prior and self._priors)
-
-    def reduce(self, problem: TARProblem) -> "FastForm":
-        from tszoo.models.fast.threshold import fast_threshold
-
-        return fast_threshold(problem)
+    def mle(self, y: Any, x: Any = None) -> ThresholdEstimate:
+        """The best split, with each regime's regression, their residuals and an F test."""
+        return threshold_mle(self._splits(self.read(y, x)))
 
     def evidence(self, y: Any, x: Any = None) -> Evidence:
         """The Bayes factor against a linear AR on the same rows, under a unit-information prior."""
-        problem: Any = self.bind(y, x)
-        return threshold_evidence(problem)
+        return threshold_evidence(self._splits(self.read(y, x)))
 
-    def portable(self, problem: TARProblem) -> Self:
+    def portable(self, data: Data) -> Self:
         if self.partition is None:
             return self
-        windows = tuple(map(tuple, problem.windows.tolist()))
-        recorded = RecordedPartition(windows, tuple(problem.drivers[0].astype(int).tolist()))
-        return replace(self, partition=recorded)
+        windows = self.process().windows(data.y, self.process().times(data))
+        regimes = tuple(self._regimes.classify(windows).tolist())
+        return replace(
+            self, partition=RecordedPartition(tuple(map(tuple, windows.tolist())), regimes)
+        )
 
     def simulate(
         self,
@@ -252,14 +265,14 @@ class TAR(Model):
         Give `threshold` and `delay` if the model leaves them unknown. The series follows the
         values `initial`, oldest first, or else a discarded run of 500 steps from zero.
         """
-        n, rng, shape = whole("n", n, 1, MAX_LENGTH), generator(seed), self._regimes
-        refuse_intercept(self, intercept)
+        n, shape = simulation.length(n), self._regimes
+        parameters = simulation.constant(self, intercept, self.regimes)
         phi = [()] * self.regimes if phi is None else phi
         if not is_many(phi) or [np.size(own) for own in phi] != list(map(len, shape.lags)):
             raise ValueError(
                 f"phi must have an entry for each regime, for the lags {shape.lags}; got {phi!r}"
             )
-        phi = [vector("phi", own, np.size(own)) for own in phi]
+        parameters["phi"] = np.concatenate([vector("phi", own, np.size(own)) for own in phi])
         if (v := vector("v", v, self.regimes)).min() <= 0 or (shape.shared and np.ptp(v)):
             raise ValueError(
                 f"v must be positive, and one number if it is shared; got {v.tolist()}"
@@ -276,20 +289,18 @@ class TAR(Model):
         ):
             raise ValueError(f"to simulate, give {self.regimes - 1} threshold(s) and one delay")
         known.check_outside(table := None if x is None else read_regressors(x)[0])
+        reach = max(known.needed(outside=x is not None), default=0)
+        history = vector("initial", 0 if initial is None else initial, reach)
         burn, outside = BURN_IN * (initial is None), None
         if table is not None:
             if len(table.values) != n or np.isnan(table.values).any():
                 raise ValueError(f"x must have n = {n} values, with none missing")
-            outside = np.r_[np.resize(table.values[:, 0], burn), table.values[:, 0]]
-        reach = max(known.needed(outside=x is not None), default=0)
-        start = vector("initial", 0 if initial is None else initial, reach).tolist()
-        inputs = (
-            vector("intercept", intercept, self.regimes),
-            np.sqrt(v),
-            rng.standard_normal(burn + n),
-        )
-        values = known.simulate(start, phi, *inputs, outside)[burn:]
-        return simulated(values, x.index if isinstance(x, pd.Series | pd.DataFrame) else None)
+            history = np.pad(history, (known.delays[0], 0))  # room for x's own past
+            outside = np.r_[np.resize(table.values, (burn, 1)), table.values]
+            outside = np.pad(outside, [(len(history), 0), (0, 0)], "edge")
+        process = ThresholdProcess(known)
+        y = simulation.one_path(process, parameters | {"v": v}, n, seed, history, outside, burn)
+        return y.set_axis(x.index) if isinstance(x, pd.Series | pd.DataFrame) else y
 
     @property
     def equation(self) -> str:

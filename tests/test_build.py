@@ -31,8 +31,8 @@ def test_every_prior_draw_is_stationary_at_order_five():  # pitfall 14
     phi = pm.draw(
         tz.AR(5, stationary=True).build(y)["phi"], 300, random_seed=1, mode="FAST_COMPILE"
     )
-    fit = tz.AR(5, stationary=True, prior=PRIORS["half-normal"]).bind(y)
-    for each in (phi, fit.phi(fit.draw_prior(300, np.random.default_rng(0)))):
+    fit = tz.AR(5, stationary=True, prior=PRIORS["half-normal"]).bind(y).analysis
+    for each in (phi, fit.prior.draw(300, np.random.default_rng(0))["phi"]):
         assert all(np.abs(np.roots([1, *-row])).max() < 1 for row in each)
         assert is_stationary(each).all()
         assert each[:, 0].max() > 1

@@ -99,15 +99,16 @@ def test_likelihood_and_forecast_equal_the_dense_normal(seed):
     u, within = (y - 0.3 - 2 * x)[seen], covariance[np.ix_(seen, seen)]
     want = stats.multivariate_normal(cov=within).logpdf(u)
 
-    problem = tz.Regression(ar=p, ma=q).bind(y, x)
-    rows, log_det = problem.data.at(phi[None], ma[None])
-    squares = (rows.residuals(np.array([0.3, 2])) ** 2).sum()
+    bound = tz.Regression(ar=p, ma=q).bind(y, x)
+    factor, log_det = bound.analysis.whitener.at(phi[None], ma[None])
+    squares = (factor.residuals(np.array([0.3, 2])) ** 2).sum()
     close(-(len(u) * np.log(2 * np.pi * 1.7) + log_det[0] + squares / 1.7) / 2, want)
-    point = dict(zip(problem.layout.labels, np.r_[0.3, 2, phi, ma, 1.7][:, None]))
-    mean, sd = problem.one_step(point)
-    close(stats.norm.logpdf(y[seen], mean, sd).sum(), want)
+    point = bound.analysis.prior.layout.unpack(np.r_[0.3, 2, phi, ma, 1.7][None])
+    close(bound.process.one_step(point, y, x[:, None], seen).logpdf(y[seen]).sum(), want)
 
-    paths = problem.forecast({k: v.repeat(4000) for k, v in point.items()}, 3, np.zeros(3), rng)
+    many = {name: values.repeat(4000, axis=0) for name, values in point.items()}
+    shocks = rng.standard_normal((4000, bound.process.hidden + 3))
+    paths = bound.process.paths(many, y, np.r_[x, 0, 0, 0][:, None], shocks)
     gain = np.linalg.solve(within, covariance[seen, n:]).T
     spread = np.sqrt(np.diag(covariance[n:, n:] - gain @ covariance[seen, n:]))
     close((paths.mean(axis=0) - 0.3 - gain @ u) / spread, 0, 0, 4 / 4000**0.5)
@@ -150,8 +151,10 @@ def test_a_long_series_with_ma_errors_has_the_dense_likelihood(gaps):
     )
     y[gaps] = np.nan
     seen = ~np.isnan(y)
-    rows, log_det = tz.Regression(ar=1, ma=2, intercept=False).bind(y).data.at(phi, ma)
+    factor, log_det = (
+        tz.Regression(ar=1, ma=2, intercept=False).bind(y).analysis.whitener.at(phi, ma)
+    )
     for i in range(2):
         covariance = arma_covariance(phi[i], ma[i], 1200)[np.ix_(seen, seen)]
         want = np.linalg.slogdet(covariance)[1], y[seen] @ np.linalg.solve(covariance, y[seen])
-        close([log_det[i], rows.sse[i]], want)
+        close([log_det[i], factor.sse[i]], want)

@@ -19,7 +19,7 @@ X = pd.DataFrame({"a/b <i>$": noise(80, 1)}, Y.index)
 
 
 def results(fit):
-    future = None if fit.problem.x is None else np.ones(3)
+    future = None if fit.bound.data.x is None else np.ones(3)
     return (
         fit.summary(),
         fit.check().table,

@@ -195,7 +195,7 @@ def test_exact_posterior_equals_brute_force(names):
     model = tz.TAR(**options)
     evidence, means = brute_force(model, y, x)
     fit = quick(model, y, x, draws=1)
-    own, posterior = fit.problem.labels, fit.exact
+    own, posterior = fit.exact.search.regimes.labels, fit.exact
     close(posterior.log_evidence, evidence, 0, 1e-5)
     close([posterior.marginal(at).mean() for at in (own[0][0], own[-1][-1])], means[:2], 0, 1e-5)
     for label, mean in zip(
@@ -316,9 +316,8 @@ def test_simulation_follows_the_rule():
 @pytest.mark.parametrize("variance", ["separate", "shared"])
 def test_the_series_for_a_faint_prior_equals_quadrature(variance):
     posterior = tz.TAR(2, variance=variance).exact(ar_series([0.5], 1500))
-    problem, splits = posterior.problem, posterior.states
-    part = posterior.given(splits)[0]
-    series = faint_prior_evidence(part.rows, part.prior, problem.priors[0].noise)
+    part = posterior.given(posterior.states)[0]
+    series = faint_prior_evidence(part.factor, part.prior, part.prior.noise)
     faint = np.isfinite(series)
     assert 0.8 < faint.mean() < 1
     close(series[faint], part.log_evidence[faint], 0, 1e-6)

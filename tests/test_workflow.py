@@ -145,10 +145,10 @@ def test_arviz_scores_agree_with_the_closed_form():
     y = ar_series([0.5], 100)
     y[80] = np.nan
     fit = quick(tz.AR(1), y)
-    rows = fit.problem.rows[-40:]
+    rows = fit.bound.times[-40:]
     close(
         _sampled_scores(fit, rows, np.random.default_rng(0)),
-        fit.problem.future_scores(rows),
+        fit.bound.analysis.future_scores(fit.bound.times, rows),
         0,
         0.06,
     )
@@ -198,7 +198,7 @@ def test_models_are_frozen_values_that_print_as_they_are_written():
 def test_a_fit_lists_its_familys_methods():
     fit = quick(tz.AR(2), lynx())
     assert "roots" in dir(fit)
-    with pytest.raises(AttributeError, match="its family adds components"):
+    with pytest.raises(AttributeError, match="ARFit"):
         fit.regime_probabilities()
 
 

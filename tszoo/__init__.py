@@ -12,9 +12,8 @@ if TYPE_CHECKING:
     from tszoo import plots
     from tszoo.checking import check
     from tszoo.comparison import compare, sensitivity
-    from tszoo.fits.base import Fit
-    from tszoo.fitting import fit
-    from tszoo.storage import load
+    from tszoo.fits import Fit
+    from tszoo.fitting import fit, load
 
 __all__ = [
     "AR",
@@ -39,11 +38,11 @@ __all__ = [
 
 # These need xarray or matplotlib, which an exact posterior should not wait for.
 _LATER = {
-    "Fit": "fits.base",
+    "Fit": "fits",
     "check": "checking",
     "compare": "comparison",
     "fit": "fitting",
-    "load": "storage",
+    "load": "fitting",
     "sensitivity": "comparison",
 }
 

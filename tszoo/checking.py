@@ -167,4 +167,4 @@ def check(idata: Any, exact: Posterior) -> Check:
             "idata must be an ArviZ DataTree with a posterior group, such as fit.idata"
         )
     statistics = idata["sample_stats"] if "sample_stats" in idata.children else {}
-    return judge(exact.layout.flatten(idata["posterior"]), statistics, exact)
+    return judge(exact.layout.by_label(exact.layout.read(idata["posterior"])), statistics, exact)

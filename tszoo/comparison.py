@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from tszoo.analytic.data.arguments import Array, Seed, generator, whole
+from tszoo.analytic.families.analysis import OneRegression
 from tszoo.fits.base import Fit
 from tszoo.fitting import fit as fit_model
 from tszoo.models import Model
@@ -43,27 +44,22 @@ def compare(*fits: Any, holdout: int | None = None, seed: Seed = 0) -> pd.DataFr
     if len(named) < 2 or not all(isinstance(each, Fit) for each in named.values()):
         raise ValueError("compare needs two or more results of tz.fit")
     (first, reference), rng = next(iter(named.items())), generator(seed)
-    shared = reference.problem.rows
+    shared = reference.bound.times
     for name, each in named.items():
-        if not np.array_equal(each.problem.series.values, reference.problem.series.values, True):
+        if not np.array_equal(each.bound.data.y, reference.bound.data.y, True):
             raise ValueError(
                 f"{first} and {name} were fitted to different data, so their scores cannot be "
                 "compared; fit both to the same series, on the same scale"
             )
-        shared = np.intersect1d(shared, each.problem.rows, assume_unique=True)
+        shared = np.intersect1d(shared, each.bound.times, assume_unique=True)
     if len(shared) < 4:
         raise ValueError(f"too few rows to compare: the fits share {len(shared)}")
-    closed = {name: each.problem.future_scores for name, each in named.items()}
+    closed = {name: isinstance(each.bound.analysis, OneRegression) for name, each in named.items()}
     if holdout is None:
         holdout = len(shared) // 2
         holdout = holdout if all(closed.values()) else min(holdout, MOST_SAMPLED_ROWS)
     scored = shared[-whole("holdout", holdout, 2, len(shared) - 1) :]
-    scores = pd.DataFrame(
-        {
-            name: closed[name](scored) if closed[name] else _sampled_scores(each, scored, rng)
-            for name, each in named.items()
-        }
-    )
+    scores = pd.DataFrame({name: _scores(each, scored, rng) for name, each in named.items()})
     scores = scores[scores.sum().sort_values(ascending=False, kind="stable").index]
     behind = scores.sub(scores.iloc[:, 0], axis=0)
     columns = {
@@ -78,28 +74,40 @@ def compare(*fits: Any, holdout: int | None = None, seed: Seed = 0) -> pd.DataFr
     return pd.DataFrame(columns, scores.columns)
 
 
+def _scores(fit: Fit, scored: Array, rng: np.random.Generator) -> Array:
+    if isinstance(fit.bound.analysis, OneRegression):
+        return fit.bound.analysis.future_scores(fit.bound.times, scored)
+    return _sampled_scores(fit, scored, rng)
+
+
 def _sampled_scores(fit: Fit, scored: Array, rng: np.random.Generator) -> Array:
     """Through ArviZ, which reweights the draws and refits when the weights become unreliable."""
     import arviz_stats
 
-    problem = fit.problem
-    start = int(np.searchsorted(problem.rows, scored[0])) - 1  # ArviZ wants a row before the first
+    bound, times = fit.bound, fit.bound.times
+    start = int(np.searchsorted(times, scored[0])) - 1  # ArviZ wants a row before the first
 
     def log_likelihood(source: Fit, first: int) -> xr.DataArray:
-        values = pointwise(problem, source.draws, first)
+        values = pointwise(bound, source.parameters, times[first:])
         shape = source.idata["posterior"].sizes["chain"], source.idata["posterior"].sizes["draw"]
-        return over_time(values, shape, pd.Index(problem.rows[first:]), "y")
+        return over_time(values, shape, pd.Index(times[first:]), "y")
 
     class Refitter(arviz_stats.SamplingWrapper):
         def sel_observations(self, excluded: Array) -> tuple[int, int]:
-            return problem.rows[start + excluded[0]], start + excluded[0]
+            return times[start + excluded[0]], start + excluded[0]
 
         def sample(self, length: int) -> Fit:
-            data = problem.series.head(length), problem.x and problem.x.head(length)
-            method = "exact" if problem.has_exact else "nuts"
+            data = bound.data.head(length)
+            method = "exact" if bound.posterior else "nuts"
             try:
                 self.latest = fit_model(
-                    fit.model, *data, method=method, draws=500, seed=rng, progressbar=False
+                    fit.model,
+                    data.series,
+                    data.regressors,
+                    method=method,
+                    draws=500,
+                    seed=rng,
+                    progressbar=False,
                 )
             except ValueError as error:
                 raise ValueError(
@@ -131,10 +139,11 @@ def sensitivity(
     tables = {}
     for name, prior in named.items():
         variant = replace(model, prior=prior)  # type: ignore[call-arg]
-        if (problem := variant.bind(y, x)).has_exact:
-            tables[name] = problem.exact.summary(prob)
+        if posterior := variant.bind(y, x).posterior:
+            tables[name] = posterior.summary(prob)
         else:
-            summary = fit_model(variant, y, x, seed=seed, progressbar=False).summary(prob)
-            tables[name] = summary.loc[problem.layout.labels].iloc[:, :4]
-    table = pd.concat(tables, names=["prior", "parameter"]).swaplevel()
-    return table.loc[problem.layout.labels]
+            fit = fit_model(variant, y, x, seed=seed, progressbar=False)
+            tables[name] = fit.summary(prob).loc[fit.layout.labels].iloc[:, :4]
+    return (
+        pd.concat(tables, names=["prior", "parameter"]).swaplevel().loc[tables[name].index.tolist()]
+    )

@@ -42,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.simplefilter("ignore", tz.SamplingWarning)  # the check below says it in full
             fit = tz.fit(model, y, method="nuts", seed=options.seed, progressbar=False)
         fits[title], verdict = fit, fit.check()
-        print(verdict, *fit.problem.notes(fit.draws), sep="\n")
+        print(verdict, *fit.notes(), sep="\n")
         print(f"Took {time.perf_counter() - start:.1f} s.", flush=True)
         if not verdict.passed:
             failed.append(repr(model))
@@ -85,7 +85,7 @@ def _save_figure(fits: "dict[str, Fit]", path: Path) -> None:
     from matplotlib.figure import Figure  # not pyplot, which would look for a screen
 
     columns = 5
-    rows = [-(-len(fit.problem.layout.labels) // columns) for fit in fits.values()]
+    rows = [-(-len(fit.layout.labels) // columns) for fit in fits.values()]
     figure = Figure(figsize=(12, 1.9 * sum(rows)), layout="constrained")
     parts = figure.subfigures(len(fits), squeeze=False, height_ratios=rows).ravel()
     for part, height, (title, fit) in zip(parts, rows, fits.items()):

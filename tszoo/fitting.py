@@ -1,14 +1,17 @@
-"""Fit a model."""
+"""Fit a model, or open a saved fit."""
 
 import logging
-from typing import Any
+import os
+from typing import Any, TypedDict, Unpack, overload
 
 import numpy as np
 
+from tszoo import storage
 from tszoo.analytic.data.arguments import (
     MAX_CHAINS,
     MAX_DRAWS,
-    Draws,
+    Array,
+    Parameters,
     SamplingWarning,
     Seed,
     generator,
@@ -17,11 +20,11 @@ from tszoo.analytic.data.arguments import (
     whole,
     within_memory,
 )
-from tszoo.analytic.families.problem import Problem
 from tszoo.checking import FEWEST_DRAWS, Check, judge
-from tszoo.fits.base import Fit
-from tszoo.models import Model
-from tszoo.trees import to_tree
+from tszoo.fits import ARFit, Fit, RegressionFit, SinusoidFit, TARFit, fit_class
+from tszoo.models import AR, TAR, Model, Regression, Sinusoid
+from tszoo.models.base import Bound
+from tszoo.trees import in_chains, to_tree
 
 MAX_NUTS_WORK = 2_000_000
 """Above this work a gradient, some 20 s a fit, the default takes exact draws where it can."""
@@ -29,7 +32,25 @@ MAX_NUTS_WORK = 2_000_000
 logger = logging.getLogger("tszoo")
 
 
-def fit(
+class _Options(TypedDict, total=False):
+    method: str | None
+    draws: int
+    chains: int
+    seed: Seed
+    progressbar: bool
+
+
+@overload
+def fit(model: AR, y: Any, x: Any = None, **options: Unpack[_Options]) -> ARFit: ...
+@overload
+def fit(model: Regression, y: Any, x: Any = None, **options: Unpack[_Options]) -> RegressionFit: ...
+@overload
+def fit(model: Sinusoid, y: Any, x: Any = None, **options: Unpack[_Options]) -> SinusoidFit: ...
+@overload
+def fit(model: TAR, y: Any, x: Any = None, **options: Unpack[_Options]) -> TARFit: ...
+@overload
+def fit[M: Model](model: M, y: Any, x: Any = None, **options: Unpack[_Options]) -> Fit[M]: ...
+def fit(  # type: ignore[misc]
     model: Model,
     y: Any,
     x: Any = None,
@@ -51,64 +72,63 @@ def fit(
     draws = whole("draws", draws, 1 if method == "exact" else FEWEST_DRAWS, MAX_DRAWS)
     chains, rng = whole("chains", chains, 1, MAX_CHAINS), generator(seed)
     whole("chains × draws", chains * draws, 1, MAX_DRAWS)
-    problem = model.bind(y, x)
-    one_of(
-        f"method, for {type(model).__name__},", method, [None, "nuts", "exact", *problem.samplers]
-    )
-    within_memory("the draws", 4 * chains * draws * len(problem.layout.labels), "ask for fewer")
-    exact = problem.exact if problem.has_exact or method == "exact" else None
-    problem.review()
+    methods = [None, "nuts", "exact", *model.samplers]
+    one_of(f"method, for {type(model).__name__},", method, methods)
+    bound = model.bind(y, x)
+    analysis, make = bound.require_analysis(), fit_class(bound)
+    layout = analysis.prior.layout
+    within_memory("the draws", 4 * chains * draws * len(layout.labels), "ask for fewer")
+    posterior = analysis.posterior if method == "exact" else bound.posterior
+    analysis.review()
 
     def exact_fit(why: str | None = None, rejected: Check | None = None) -> Fit:
         if why:
             logger.warning(why)
-        tree = to_tree(problem, exact_draws(problem, draws, chains, rng), {}, "exact")
-        return Fit(model, problem, tree, "exact", why, rejected)
+        found = in_chains(analysis.posterior.sample(chains * draws, rng), (chains, draws))
+        return make(bound, to_tree(bound, layout, found, {}, "exact"), "exact", why, rejected)
 
     if method == "exact":
         return exact_fit()
-    if method is None and exact is not None and problem.nuts_work > MAX_NUTS_WORK:
+    if method is None and posterior is not None and analysis.nuts_work > MAX_NUTS_WORK:
         return exact_fit(
             "This fit holds exact draws: NUTS would be slow on a problem this large. "
             "Pass method='nuts' to run it."
         )
     if method in (None, "nuts"):
-        found, statistics, verdict = _nuts(model, problem, draws, chains, rng, bool(progressbar))
+        found, statistics, verdict = _nuts(bound, draws, chains, rng, bool(progressbar))
     else:
-        found, statistics = problem.samplers[method](problem, draws, chains, rng)
-        verdict = _judge(problem, found, statistics)
+        found, statistics = model.samplers[method](analysis, draws, chains, rng)
+        verdict = judge(layout.by_label(found), statistics, posterior)
     if not verdict.passed:
         failed = f"the {method or 'nuts'} draws failed their check ({verdict.failures[0]})"
-        if method is None and exact is not None:
+        if method is None and posterior is not None:
             return exact_fit(f"This fit holds exact draws, because {failed}.", verdict)
-        cure = "Try more draws or a simpler model" if exact is None else "Use method='exact'"
+        cure = "Try more draws or a simpler model" if posterior is None else "Use method='exact'"
         warn(f"{failed}. {cure}; fit.check() has the details", SamplingWarning)
     used = method or "nuts"
-    return Fit(model, problem, to_tree(problem, found, statistics, used), used)
-
-
-def exact_draws(problem: Problem, draws: int, chains: int, rng: np.random.Generator) -> Draws:
-    flat = problem.exact.draw(chains * draws, rng)
-    return {label: values.reshape(chains, draws) for label, values in flat.items()}
-
-
-def _judge(problem: Problem, found: Draws, statistics: Draws) -> Check:
-    ordered = {label: found[label] for label in problem.layout.labels}
-    return judge(ordered, statistics, problem.exact if problem.has_exact else None)
+    return make(bound, to_tree(bound, layout, found, statistics, used), used)
 
 
 def _nuts(
-    model: Model, problem: Problem, draws: int, chains: int, rng: np.random.Generator, bar: bool
-) -> tuple[Draws, Draws, Check]:
+    bound: Bound, draws: int, chains: int, rng: np.random.Generator, bar: bool
+) -> tuple[Parameters, dict[str, Array], Check]:
     """Run NUTS. If it diverges, or fails with nothing to fall back on, rerun with shorter steps."""
+    from tszoo.models.fast import fast_form
     from tszoo.sampling import fast
 
-    reduced = model.reduce(problem)
+    form = fast_form(bound.analysis)
+    assert form is not None
     for target_accept in (None, 0.99, 0.999):
         if target_accept:
             logger.info("NUTS had trouble, and is running again with shorter steps")
-        found, statistics = fast.sample(reduced, draws, chains, rng, bar, target_accept)
-        verdict = _judge(problem, found, statistics)
-        if not verdict.divergences and (verdict.passed or problem.has_exact or target_accept):
+        found, statistics = fast.sample(form, draws, chains, rng, bar, target_accept)
+        verdict = judge(form.layout.by_label(found), statistics, bound.posterior)
+        if not verdict.divergences and (verdict.passed or bound.posterior or target_accept):
             break
     return found, statistics, verdict
+
+
+def load(path: str | os.PathLike[str], **functions: Any) -> Fit:
+    """Open a saved fit. To forecast a TAR that has a partition, pass `partition=` again."""
+    bound, idata, record = storage.read(path, functions)
+    return fit_class(bound)(bound, idata, **record)

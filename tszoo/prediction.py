@@ -1,7 +1,9 @@
-"""Forecasts, one-step predictions and simulated series, for every family."""
+"""Forecasts, one-step predictions and simulated series, from any family's process."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,7 @@ from scipy.special import chdtrc
 from tszoo.analytic.data.arguments import (
     MAX_LENGTH,
     Array,
-    Draws,
+    Parameters,
     percent_labels,
     tails,
     warn,
@@ -19,9 +21,10 @@ from tszoo.analytic.data.arguments import (
     within_memory,
 )
 from tszoo.analytic.data.layout import count, spaced, subset
+from tszoo.analytic.data.regressors import future_regressors
 from tszoo.analytic.display import Displayed
-from tszoo.analytic.families.problem import Problem
-from tszoo.analytic.gaussian.factor import LOG_2PI
+from tszoo.analytic.process.base import Distribution, GapError
+from tszoo.models.base import Bound
 from tszoo.trees import over_time
 
 _BLOCK = 2_000_000  # values held at once
@@ -54,63 +57,105 @@ class Forecast(Displayed):
         return f"Forecast of {self.draws.name}", table.head(24), more
 
 
+def _paths(
+    bound: Bound,
+    parameters: Parameters,
+    history: Array,
+    x: Array | None,
+    steps: int,
+    rng: np.random.Generator,
+) -> Array:
+    shocks = rng.standard_normal((bound.process.hidden + steps, count(parameters))).T
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bound.process.paths(parameters, history, x, shocks)
+
+
+def _with_future(bound: Bound, x: Any, future: pd.Index, start: int) -> Array | None:
+    """The model's x, continued by the user's as far as paths from `start` need it."""
+    past, process = bound.data.regressors, bound.process
+    if past is None:
+        if x is not None:
+            raise ValueError(f"{bound.model!r} was fitted without x, so its forecast takes no x")
+        return None
+    if process.lags or max(process.x_lags):  # the paths run through any missing values at the end
+        needed = np.arange(len(past.values)) >= start - max(process.x_lags)
+        past.require_complete(needed, bound.data.series.index)
+    if x is None and len(future) <= min(process.x_lags):
+        return past.values
+    return np.vstack([past.values, future_regressors(x, past, future)])
+
+
 def forecast(
-    problem: Problem,
-    draws: Draws,
+    bound: Bound,
+    parameters: Parameters,
     shape: tuple[int, ...],
     steps: int,
-    x: object,
+    x: Any,
     rng: np.random.Generator,
 ) -> Forecast:
-    steps = whole("steps", steps, 1, MAX_LENGTH)
-    within_memory("the forecast", 4 * steps * count(draws), "use fewer steps or draws")
+    """Missing values at the very end are forecast too, and then left out."""
+    steps, series = whole("steps", steps, 1, MAX_LENGTH), bound.data.series
+    start = int(np.flatnonzero(series.observed)[-1]) + 1
+    length = len(series) - start + steps
+    within_memory("the forecast", 4 * length * count(parameters), "use fewer steps or draws")
     try:
-        index = problem.series.timeline.future(steps)
+        index = series.timeline.future(steps)
     except (OverflowError, pd.errors.OutOfBoundsDatetime, pd.errors.OutOfBoundsTimedelta):
         raise ValueError(f"{steps:,} steps pass the last date that pandas can hold") from None
-    with np.errstate(over="ignore", invalid="ignore"):
-        paths = problem.forecast(draws, steps, x, rng)
+    x = _with_future(bound, x, index, start)
+    try:
+        paths = _paths(bound, parameters, series.values[:start], x, length, rng)[:, -steps:]
+    except GapError as gap:
+        raise ValueError(
+            f"the forecast starts from the last {max(bound.process.needs(x))} values, but y is "
+            f"missing at {series.index[gap.time]}. Fit the series up to there, or use "
+            "AR(p, likelihood='exact'), which integrates gaps out"
+        ) from None
     if not (usable := (np.abs(paths) < 1e150).all(axis=0)).all():
         raise ValueError(
             f"some draws are explosive, and their paths overflow at step {usable.argmin() + 1}; "
             "forecast fewer steps, or fit a stationary model"
         )
-    return Forecast(over_time(paths, shape, index, problem.series.name))
+    return Forecast(over_time(paths, shape, index, series.name))
 
 
-def _blocks(problem: Problem, draws: Draws, first: int = 0) -> Iterator[tuple[Array, Array]]:
-    """One-step means and standard deviations, for a few draws at a time."""
-    size = max(_BLOCK // (len(problem.series) - first), 1)
-    for start in range(0, count(draws), size):
-        mean, sd = problem.one_step(subset(draws, np.s_[start : start + size]), first)
-        yield mean, np.broadcast_to(sd, mean.shape)
+def _one_step(
+    bound: Bound, parameters: Parameters, times: Array
+) -> Iterator[tuple[tuple[slice, slice], Distribution]]:
+    """Blocks of the table of draws by times, each with its predictive distribution."""
+    process, y, x = bound.process, bound.data.y, bound.data.x
+    # A filter runs through the whole series, so it takes a few draws at a time.
+    width = len(times) if process.filters else max(_BLOCK // count(parameters), 1)
+    height = max(_BLOCK // width, 1)
+    for top, left in product(range(0, count(parameters), height), range(0, len(times), width)):
+        block = np.s_[top : top + height, left : left + width]
+        yield block, process.one_step(subset(parameters, block[0]), y, x, times[block[1]])
 
 
-def fitted(problem: Problem, draws: Draws) -> pd.DataFrame:
-    """The mean and sd of each row's one-step predictive distribution.
+def fitted(bound: Bound, parameters: Parameters) -> pd.DataFrame:
+    """The mean and sd of each time's one-step predictive distribution.
 
     A long series uses fewer draws, down to 100: its parameters are then all but known.
     """
-    draws = spaced(draws, max(5 * _BLOCK // len(problem.series), 100))
-    y = problem.series.values[problem.rows]
+    parameters = spaced(parameters, max(5 * _BLOCK // len(bound.data.y), 100))
+    y = bound.data.y[bound.times]
     first, second = np.zeros((2, len(y)))
-    for mean, sd in _blocks(problem, draws):
-        error = mean - y
-        first += error.sum(axis=0) / count(draws)
-        second += (np.einsum("st,st->t", error, error) + np.einsum("st,st->t", sd, sd)) / count(
-            draws
-        )
+    for (_, at), predicted in _one_step(bound, parameters, bound.times):
+        error, sd = np.broadcast_arrays(predicted.mean() - y[at], predicted.std())
+        first[at] += error.sum(axis=0)
+        second[at] += np.einsum("st,st->t", error, error) + np.einsum("st,st->t", sd, sd)
+    first, second = first / count(parameters), second / count(parameters)
     columns = {"observed": y, "mean": y + first, "sd": np.sqrt(second - first**2)}
-    return pd.DataFrame(columns, problem.series.index[problem.rows])
+    return pd.DataFrame(columns, bound.data.series.index[bound.times])
 
 
-def ljung_box(problem: Problem, residuals: pd.Series, lags: int | None) -> pd.Series:
-    n, used = len(residuals), problem.lag_count
+def ljung_box(bound: Bound, residuals: pd.Series, lags: int | None) -> pd.Series:
+    n, used = len(residuals), bound.process.fitted_lags
     if n < used + 3:
         raise ValueError(f"too few rows for a Ljung–Box test: {n}, after fitting {used} lags")
     lags = whole("lags", min(used + 10, n - 1) if lags is None else lags, used + 1, n - 1)
-    within = np.zeros((2, len(problem.series)))
-    within[0, problem.rows], within[1, problem.rows] = residuals - residuals.mean(), 1
+    within = np.zeros((2, len(bound.data.y)))
+    within[0, bound.times], within[1, bound.times] = residuals - residuals.mean(), 1
     # Without gaps a lag has n − h pairs, and this is the usual statistic.
     products, pairs = np.array(
         [np.vecdot(within[:, h:], within[:, :-h]) for h in range(1, lags + 1)]
@@ -123,23 +168,33 @@ def ljung_box(problem: Problem, residuals: pd.Series, lags: int | None) -> pd.Se
     )
 
 
-def pointwise(problem: Problem, draws: Draws, first: int = 0) -> Array:
-    """log p(y[t] | its past, each draw), for the rows from `first`."""
-    y = problem.series.values[problem.rows[first:]]
-    parts = _blocks(problem, draws, first)
-    return np.vstack([-(LOG_2PI + ((y - mean) / sd) ** 2) / 2 - np.log(sd) for mean, sd in parts])
+def pointwise(bound: Bound, parameters: Parameters, times: Array) -> Array:
+    """log p(y[t] | its past, each draw)."""
+    table = np.empty((count(parameters), len(times)))
+    for block, predicted in _one_step(bound, parameters, times):
+        table[block] = predicted.logpdf(bound.data.y[times[block[1]]])
+    return table
 
 
-def one_step_draws(problem: Problem, draws: Draws, rng: np.random.Generator) -> Array:
-    return np.vstack([rng.normal(mean, sd) for mean, sd in _blocks(problem, draws)])
+def one_step_draws(bound: Bound, parameters: Parameters, rng: np.random.Generator) -> Array:
+    table = rng.random((count(parameters), len(bound.times)))
+    for block, predicted in _one_step(bound, parameters, bound.times):
+        table[block] = predicted.ppf(table[block])
+    return table
 
 
-def replicates(problem: Problem, draws: Draws, rng: np.random.Generator) -> pd.DataFrame:
-    """A new series for each draw, as columns, with the data's gaps."""
-    series = problem.series
-    within_memory("the series", 4 * count(draws) * len(series), "ask for fewer")
-    with np.errstate(over="ignore", invalid="ignore"):
-        paths = problem.replicate(draws, rng)
+def replicates(bound: Bound, parameters: Parameters, rng: np.random.Generator) -> pd.DataFrame:
+    """A new series for each draw, as columns. They share the data's gaps, and the values before
+    the first that the likelihood covers.
+    """
+    series, start, x = bound.data.series, bound.times[0], bound.data.x
+    within_memory("the series", 4 * count(parameters) * len(series), "ask for fewer")
+    history = series.values[:start]
+    if bound.process.needs(x):
+        history = np.nan_to_num(history, nan=np.nanmean(series.values))
+    x = None if x is None else pd.DataFrame(x).ffill().to_numpy()
+    paths = _paths(bound, parameters, history, x, len(series) - start, rng)
+    paths = np.hstack([np.tile(history, (len(paths), 1)), paths])
     if exploded := int((~np.isfinite(paths[:, series.observed])).any(axis=1).sum()):
         warn(f"{exploded} of the {len(paths)} series are explosive and overflow to inf or NaN")
     paths[:, ~series.observed] = np.nan

@@ -18,13 +18,14 @@ import xarray as xr
 
 from tszoo import priors
 from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.regressors import Regressors
 from tszoo.analytic.data.series import Series
 from tszoo.analytic.data.timeline import Timeline
 from tszoo.analytic.families.tar.regimes import RecordedPartition
 from tszoo.checking import Check
-from tszoo.fits.base import Fit
 from tszoo.models import Model
+from tszoo.models.base import Bound
 
 FORMAT = 1
 
@@ -86,23 +87,27 @@ def _rebuild_index(ticks: Array, name: Any, dtype: str, zone: str | None, freq: 
     return index if freq is None else pd.DatetimeIndex(index, freq=freq)
 
 
-def save(fit: Fit, path: str | os.PathLike[str]) -> None:
-    series, x, target = fit.problem.series, fit.problem.x, Path(path).expanduser().resolve()
+def write(
+    path: str | os.PathLike[str],
+    bound: Bound,
+    idata: xr.DataTree,
+    prior: str,
+    record: dict[str, Any],
+) -> None:
+    series, x, target = bound.data.series, bound.data.regressors, Path(path).expanduser().resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot save to {path}: there is no folder {target.parent}")
     ticks, index = _describe_index(series.index)
     about = {
-        "model": fit.model.portable(fit.problem),
-        "prior": fit.prior,
-        "method": fit.method,
-        "why_exact": fit.why_exact,
-        "rejected": fit.rejected,
+        "model": bound.model.portable(bound.data),
+        "prior": prior,
+        **record,
         "name": series.name,
         "index": index,
         "step": series.timeline.step,
         "x": x and {"names": x.names, "named": x.named},
     }
-    groups = {node.path: node.to_dataset(inherit=False).copy() for node in fit.idata.subtree}
+    groups = {node.path: node.to_dataset(inherit=False).copy() for node in idata.subtree}
     data = {"y": ("step", series.values), "index": ("step", ticks)}
     groups["/tszoo"] = xr.Dataset(
         data | ({} if x is None else {"x": (("step", "column"), x.values)})
@@ -116,8 +121,10 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
         draft.replace(target)
 
 
-def load(path: str | os.PathLike[str], **functions: Any) -> Fit:
-    """Open a saved fit. To forecast a TAR that has a partition, pass `partition=` again."""
+def read(
+    path: str | os.PathLike[str], functions: dict[str, Any]
+) -> tuple[Bound, xr.DataTree, dict[str, Any]]:
+    """`functions` are options of the model that the file could only record."""
     path = Path(path).expanduser()
     if not path.is_file():
         raise FileNotFoundError(f"there is no file {path}")
@@ -138,26 +145,21 @@ def load(path: str | os.PathLike[str], **functions: Any) -> Fit:
             "Upgrade tszoo"
         )
     try:
-        fit = _rebuild(tree)
+        model, data, idata, record = _rebuild(tree)
     except (KeyError, TypeError, json.JSONDecodeError) as error:
         raise ValueError(f"{path} is a damaged tszoo fit: {error!r}") from None
-    if not functions:
-        return fit
-    model = replace(fit.model, **functions)
-    problem = model.bind(fit.problem.series, fit.problem.x)
-    if model.portable(problem) != fit.model:
+    given = replace(model, **functions)
+    if functions and given.portable(data) != model:
         raise ValueError(f"the {', '.join(functions)} given is not the one that this fit used")
-    return replace(fit, model=model, problem=problem)
+    return Bound(given, given.resolve(data), data), idata, record
 
 
-def _rebuild(tree: xr.DataTree) -> Fit:
+def _rebuild(tree: xr.DataTree) -> tuple[Model, Data, xr.DataTree, dict[str, Any]]:
     about = json.loads(tree.attrs.pop("tszoo"), object_hook=_decode)
     groups = {node.path: node.to_dataset(inherit=False) for node in tree.subtree}
     data = groups.pop("/tszoo")
     index = _rebuild_index(data["index"].values, **about["index"])
     series = Series(data["y"].values, Timeline(index, about["step"]), about["name"])
     x = about["x"] and Regressors(data["x"].values, tuple(about["x"]["names"]), about["x"]["named"])
-    model, idata = about["model"], xr.DataTree.from_dict(groups)
-    return Fit(
-        model, model.bind(series, x), idata, about["method"], about["why_exact"], about["rejected"]
-    )
+    record = {name: about[name] for name in ("method", "why_exact", "rejected")}
+    return about["model"], Data(series, x), xr.DataTree.from_dict(groups), record

@@ -10,7 +10,7 @@ from tszoo.analytic.data.arguments import Array
 EDGE = 1 - 1e-12
 
 
-def to_pacf(angles: Array) -> Array:
+def from_angles(angles: Array) -> Array:
     """pacf = sin(angle). In angles the standard errors are near 1/√n everywhere."""
     return np.clip(np.sin(angles), -EDGE, EDGE)
 
@@ -23,7 +23,7 @@ def climb(function: Callable[[Array], Array], start: Array, p: int, n: int) -> A
     probes = 1e-3 * np.vstack([np.zeros(d), np.eye(d), -np.eye(d)])
 
     def descent(x: Array) -> tuple[float, Array]:
-        values = -function(to_pacf((x + probes) * unit))
+        values = -function(from_angles((x + probes) * unit))
         return values[0], (values[1 : d + 1] - values[d + 1 :]) / 2e-3
 
     starts = [start]
@@ -37,7 +37,7 @@ def climb(function: Callable[[Array], Array], start: Array, p: int, n: int) -> A
         minimize(descent, np.arcsin(at) / unit, jac=True, method="BFGS", options=options)
         for at in starts
     ]
-    return to_pacf(min(found, key=lambda result: result.fun).x * unit)
+    return from_angles(min(found, key=lambda result: result.fun).x * unit)
 
 
 def covariance_root(function: Callable[[Array], Array], at: Array, steps: Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tszoo.analytic.data.arguments import MAX_LAG, Array, whole
-from tszoo.analytic.data.lags import complete_rows, lagged
+from tszoo.analytic.data.lags import complete_times, lagged
 from tszoo.analytic.data.series import as_series, varying
 from tszoo.analytic.gaussian.factor import triangular_factor
 from tszoo.analytic.process.theory import partial
@@ -65,10 +65,10 @@ def sample_pacf(y: Any, max_lag: int | None = None) -> pd.Series:
     found, done = np.full(len(lags), np.nan), 0
     while done < len(lags):  # one factor serves several lags, and the short ones keep most rows
         reach = min(2 * done or 1, len(lags))
-        rows = complete_rows(series, range(1, reach + 1))
-        if len(rows) < 2 * reach + 3:
+        times = complete_times(series, range(1, reach + 1))
+        if len(times) < 2 * reach + 3:
             break
-        columns = lagged(series.values, rows, [*range(1, reach + 1), 0])
+        columns = lagged(series.values, times, [*range(1, reach + 1), 0])
         parts = triangular_factor(columns, intercept=True)[1:, -1]
         found[done:reach] = (parts / np.sqrt((parts[::-1] ** 2).cumsum()[::-1]))[done:reach]
         done = reach

@@ -41,17 +41,17 @@ class Estimate(Displayed):
 
 
 def least_squares(
-    rows: Factor, labels: Sequence[str], method: str = "Least squares", variance: str = "v"
+    factor: Factor, labels: Sequence[str], method: str = "Least squares", variance: str = "v"
 ) -> Estimate:
     """As R's `lm`: standard errors use the unbiased variance SSE/(n − k)."""
-    n, index = int(rows.n), pd.Index([*labels, variance])
-    v = float(rows.sse) / n
-    se = np.sqrt((rows.spread**2).sum(axis=1) * rows.sse / (n - rows.k))
+    n, index = int(factor.n), pd.Index([*labels, variance])
+    v = float(factor.sse) / n
+    se = np.sqrt((factor.spread**2).sum(axis=1) * factor.sse / (n - factor.k))
     return Estimate(
-        pd.Series(np.append(rows.coefficients, v), index),
+        pd.Series(np.append(factor.coefficients, v), index),
         pd.Series(np.append(se, v * np.sqrt(2 / n)), index),
-        float(rows.loglik),
+        float(factor.loglik),
         n,
-        rows.k + 1,
+        factor.k + 1,
         method,
     )

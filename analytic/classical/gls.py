@@ -17,14 +17,15 @@ from tszoo.analytic.data.arguments import (
     whole,
     within_memory,
 )
+from tszoo.analytic.data.dataset import Data
+from tszoo.analytic.data.layout import Layout
 from tszoo.analytic.data.regressors import as_regressors
 from tszoo.analytic.data.series import Series, as_series, varying
-from tszoo.analytic.families.ar import ARProblem
-from tszoo.analytic.families.regression import WhiteRegression
 from tszoo.analytic.gaussian.factor import Factor
-from tszoo.analytic.gaussian.priors import Reference
+from tszoo.analytic.process.autoregression import Autoregression
 from tszoo.analytic.process.levinson import from_pacf, predictors
 from tszoo.analytic.process.theory import partial
+from tszoo.analytic.process.waves import Trend
 from tszoo.analytic.process.whitening import Whitener
 
 _NOT_POSITIVE = (
@@ -33,20 +34,26 @@ _NOT_POSITIVE = (
 )
 
 
-def _ordinary(y: Any, x: Any, intercept: bool) -> WhiteRegression:
-    one_of("intercept", intercept, [True, False])
-    series = varying(as_series(y))
-    regressors = None if x is None else as_regressors(x, series)
-    return WhiteRegression(series, regressors, (), intercept, Reference())
+class _Ordinary:
+    """Least squares, from which each estimator starts."""
 
+    def __init__(self, y: Any, x: Any, intercept: bool) -> None:
+        one_of("intercept", intercept, [True, False])
+        self.series, trend = varying(as_series(y)), Trend(intercept)
+        data = Data(self.series, None if x is None else as_regressors(x, self.series))
+        data.require_x()
+        self.labels = Layout(trend.variables(data.regressors)).labels
+        self.design = trend.design(np.arange(len(self.series)), data.x)
+        self.table = np.column_stack([self.design, data.y])[self.series.observed]
+        *columns, seen = self.table.T[intercept:]
+        self.factor = Factor.of(columns, seen, intercept).require_estimable(self.labels, intercept)
 
-def _residuals(ols: WhiteRegression, beta: Array) -> Series:
-    return replace(ols.series, values=ols.series.values - ols.whole_design @ beta)
+    def residuals(self, beta: Array) -> Series:
+        return replace(self.series, values=self.series.values - self.design @ beta)
 
-
-def _estimate(ols: WhiteRegression, rows: Factor, log_det: float, method: str) -> Estimate:
-    estimate = least_squares(rows, ols.labels, method)
-    return replace(estimate, loglik=estimate.loglik - log_det / 2)
+    def estimate(self, whitened: Factor, log_det: float, method: str) -> Estimate:
+        estimate = least_squares(whitened, self.labels, method)
+        return replace(estimate, loglik=estimate.loglik - log_det / 2)
 
 
 def _whiten_banded(gamma: Array, places: Array, table: Array) -> tuple[Array, float]:
@@ -76,9 +83,9 @@ def gls(y: Any, x: Any, covariance: Any, *, intercept: bool = True) -> Estimate:
     Give a matrix with a row for each row of y, or the autocovariances at lags 0, 1, ...,
     which are zero past the last.
     """
-    ols, covariance = _ordinary(y, x, intercept), finite("covariance", covariance)
-    series, places = ols.series, ols.rows
-    table = ols.data.whiten(np.column_stack([ols.design, series.values[places]]))
+    ols, covariance = _Ordinary(y, x, intercept), finite("covariance", covariance)
+    series, places = ols.series, np.flatnonzero(ols.series.observed)
+    table = ols.factor.whiten(ols.table)
     given = np.arange(len(series)) if series.places is None else series.places
     try:
         if covariance.shape == (len(given), len(given)):
@@ -104,8 +111,8 @@ def gls(y: Any, x: Any, covariance: Any, *, intercept: bool = True) -> Estimate:
                 table, log_det = _whiten_banded(gamma, places, table)
     except np.linalg.LinAlgError:
         raise ValueError(_NOT_POSITIVE) from None
-    rows = Factor(np.linalg.qr(table, mode="r") @ ols.data.root, ols.data.n)
-    return _estimate(ols, rows, log_det, "Generalised least squares")
+    whitened = Factor(np.linalg.qr(table, mode="r") @ ols.factor.root, ols.factor.n)
+    return ols.estimate(whitened, log_det, "Generalised least squares")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -133,14 +140,14 @@ def feasible_gls(y: Any, x: Any = None, *, ar: int = 1, intercept: bool = True) 
     Later lags continue them as an AR process would (Yule–Walker). Cutting them off instead
     need not give a positive definite covariance.
     """
-    ols, p = _ordinary(y, x, intercept), whole("ar", ar, 1, MAX_ARMA_ORDER)
-    data = Whitener(ols.series, ols.whole_design, ols.labels, intercept, p)
-    pacf = partial(sample_autocovariance(_residuals(ols, ols.data.coefficients), p).to_numpy())
+    ols, p = _Ordinary(y, x, intercept), whole("ar", ar, 1, MAX_ARMA_ORDER)
+    whitener = Whitener(ols.series, ols.design, ols.labels, intercept, p)
+    pacf = partial(sample_autocovariance(ols.residuals(ols.factor.coefficients), p).to_numpy())
     if (pacf.abs() >= 1).any():
         raise ValueError("the gaps make the residuals' autocovariances inconsistent; use mle")
     phi = from_pacf(pacf.to_numpy())
-    rows, log_det = data.at(phi[None], np.zeros((1, 0)))
-    estimate = _estimate(ols, Factor(rows.root[0], rows.n[0]), log_det[0], "Feasible GLS")
+    whitened, log_det = whitener.at(phi[None], np.zeros((1, 0)))
+    estimate = ols.estimate(Factor(whitened.root[0], whitened.n[0]), log_det[0], "Feasible GLS")
     return _two_stage(estimate, phi, 1)
 
 
@@ -151,18 +158,19 @@ def cochrane_orcutt(
 
     Iterated, it minimises the conditional sum of squares, which is not the exact likelihood.
     """
-    ols, p = _ordinary(y, x, intercept), whole("ar", ar, 1, MAX_ARMA_ORDER)
-    data = Whitener(ols.series, ols.whole_design, ols.labels, intercept, p, conditional=True)
-    beta, phi = ols.data.coefficients, np.zeros(p)
+    ols, p = _Ordinary(y, x, intercept), whole("ar", ar, 1, MAX_ARMA_ORDER)
+    whitener = Whitener(ols.series, ols.design, ols.labels, intercept, p, conditional=True)
+    beta, phi = ols.factor.coefficients, np.zeros(p)
     for iteration in range(1, 5001):
         before = phi
-        errors = ARProblem(_residuals(ols, beta), range(1, p + 1), False, Reference())
-        phi = errors.data.coefficients
-        rows = data.at(phi[None], np.zeros((1, 0)))[0]
-        beta = rows.coefficients[0]
-        rounding = 1e-16 * np.nanmax(np.abs(ols.series.values)) / np.sqrt(rows.sse[0] / rows.n[0])
+        phi = Autoregression(range(1, p + 1), False).factor(ols.residuals(beta)).coefficients
+        whitened = whitener.at(phi[None], np.zeros((1, 0)))[0]
+        beta = whitened.coefficients[0]
+        rounding = (
+            1e-16 * np.nanmax(np.abs(ols.series.values)) / np.sqrt(whitened.sse[0] / whitened.n[0])
+        )
         if not iterate or np.abs(phi - before).max() < 1e-13 + rounding:
-            estimate = _estimate(ols, Factor(rows.root[0], rows.n[0]), 0.0, "Cochrane–Orcutt")
+            estimate = ols.estimate(Factor(whitened.root[0], whitened.n[0]), 0.0, "Cochrane–Orcutt")
             return _two_stage(estimate, phi, iteration)
     raise ValueError(
         f"Cochrane–Orcutt did not settle, at phi = {phi}: the errors are close to a unit root. "

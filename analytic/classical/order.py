@@ -8,10 +8,11 @@ from scipy.special import gammaln
 
 from tszoo.analytic.data.arguments import MAX_COEFFICIENTS, one_of, whole
 from tszoo.analytic.data.series import as_series, varying
-from tszoo.analytic.families.ar import ARProblem
+from tszoo.analytic.gaussian.conditional import log_evidence
 from tszoo.analytic.gaussian.factor import LOG_2PI
 from tszoo.analytic.gaussian.priors import Prior, Reference, require_prior
-from tszoo.analytic.posterior.mixture import log_evidence, table
+from tszoo.analytic.posterior.mixture import table
+from tszoo.analytic.process.autoregression import Autoregression
 
 
 def select_order(
@@ -28,16 +29,17 @@ def select_order(
     require_prior(prior)
     if isinstance(prior, Reference):
         raise ValueError("the reference prior is improper and cannot weigh orders; use prior=None")
-    largest = ARProblem(varying(as_series(y)), range(1, max_order + 1), intercept, Reference())
-    data, n = largest.data, int(largest.data.n)
+    largest = Autoregression(range(1, max_order + 1), intercept)
+    factor, labels = largest.factor(varying(as_series(y))), largest.layout.labels
+    n = int(factor.n)
     k = np.arange(max_order + 1) + intercept
-    sse = (data.root[::-1, -1] ** 2).cumsum()[::-1][k]
+    sse = (factor.root[::-1, -1] ** 2).cumsum()[::-1][k]
     loglik = -n / 2 * (LOG_2PI + 1 + np.log(sse / n))
     if prior is None:
         constant = gammaln((n + 1) / 2) - (n + 1) / 2 * np.log(np.pi * (1 + 1 / n)) - np.log(n) / 2
         evidence = constant - n / 2 * np.log(sse) - k / 2 * np.log1p(n)
     else:
-        models = ((data.select(range(j))[None], prior.sized(largest.labels[:j])) for j in k)
+        models = ((factor.select(range(j))[None], prior.sized(labels[:j])) for j in k)
         evidence = np.array([log_evidence(*model)[0] for model in models])
     odds = np.exp(evidence - evidence.max())
     aic, bic = 2 * (k + 1) - 2 * loglik, np.log(n) * (k + 1) - 2 * loglik

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 type Array = NDArray[Any]
-type Draws = dict[str, Array]
+type Parameters = dict[str, Array]  # by variable, each with a leading axis for the draws
+type Draws = dict[str, Array]  # by label, as users see them
 type Seed = int | np.random.Generator | None
 
 MAX_LENGTH = 10_000_000

@@ -4,17 +4,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from tszoo.analytic.data.arguments import Array, Draws
+from tszoo.analytic.data.arguments import Array, Draws, Parameters
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 
 @dataclass(frozen=True)
 class Variable:
     name: str
     coords: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    discrete: bool = False
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -40,13 +44,47 @@ class Layout:
         found = (self.variables[name] for name in names if name in self.variables)
         return [label for variable in found for label in variable.labels]
 
-    def flatten(self, posterior: Any) -> Draws:
-        """(chain, draw) arrays by label, from an xarray posterior group."""
+    def places(self, labels: Sequence[str]) -> Array:
+        """Where some labels lie on the last axis of packed parameters."""
+        return np.array([self.labels.index(label) for label in labels], dtype=int)
+
+    def pack(self, parameters: Parameters) -> Array:
+        """Every parameter, side by side on a last axis."""
+        parts = [(np.asarray(parameters[name]), len(v.shape)) for name, v in self.variables.items()]
+        return np.concatenate([a.reshape(*a.shape[: a.ndim - axes], -1) for a, axes in parts], -1)
+
+    def unpack(self, packed: Array) -> Parameters:
+        parameters, start = {}, 0
+        for name, v in self.variables.items():
+            values = packed[..., start : (start := start + len(v.labels))]
+            values = values.reshape(packed.shape[:-1] + v.shape)
+            parameters[name] = values.astype(int) if v.discrete else values
+        return parameters
+
+    def by_label(self, parameters: Parameters) -> Draws:
         draws: Draws = {}
+        for name, v in self.variables.items():
+            values = parameters[name]
+            flat = values.reshape(*values.shape[: values.ndim - len(v.shape)], -1)
+            draws.update(zip(v.labels, np.moveaxis(flat, -1, 0)))
+        return draws
+
+    @classmethod
+    def of(cls, posterior: "xr.Dataset") -> Self:
+        """The layout of some draws."""
+        return cls(
+            Variable(str(name), {str(dim): draws[dim].values.tolist() for dim in draws.dims[2:]})
+            for name, draws in posterior.data_vars.items()
+        )
+
+    def read(self, posterior: Any) -> Parameters:
+        """Arrays of shape (chain, draw, ...), from anyone's posterior group."""
+        parameters = {}
         for name, variable in self.variables.items():
             if name not in posterior:
                 raise ValueError(f"the draws lack {name!r}; they hold {list(posterior.data_vars)}")
-            array = posterior[name].transpose("chain", "draw", ...)
+            array: Any = posterior[name]
+            array = array.transpose("chain", "draw", ...)
             if set(array.dims[2:]) == set(variable.coords):
                 array = array.transpose("chain", "draw", *variable.coords)
             if np.prod(array.shape[2:]) != len(variable.labels):
@@ -57,25 +95,30 @@ class Layout:
                 found = array.indexes[dim].tolist() if dim in array.indexes else wanted
                 if found != wanted and set(found) == set(wanted):
                     array = array.sel({dim: wanted})
-            values = array.values.reshape(*array.shape[:2], -1)
-            draws.update(zip(variable.labels, np.moveaxis(values, -1, 0)))
-        return draws
+            parameters[name] = array.values.reshape(*array.shape[:2], *variable.shape)
+        return parameters
 
 
 def stack(draws: Draws, labels: Sequence[str]) -> Array:
     """The draws of some labels, side by side on a last axis."""
-    shape = np.shape(next(iter(draws.values())))
-    return np.stack([draws[label] for label in labels], -1) if labels else np.zeros((*shape, 0))
+    return np.stack([draws[label] for label in labels], -1)
 
 
-def subset(draws: Draws, which: Array | slice) -> Draws:
-    return {label: values[which] for label, values in draws.items()}
+def subset(draws: Parameters, which: Array | slice) -> Parameters:
+    return {name: values[which] for name, values in draws.items()}
 
 
-def count(draws: Draws) -> int:
+def count(draws: Parameters) -> int:
     return len(next(iter(draws.values())))
 
 
-def spaced(draws: Draws, most: int) -> Draws:
+def spaced(draws: Parameters, most: int) -> Parameters:
     """At most `most` draws, evenly spaced."""
     return subset(draws, np.linspace(0, count(draws) - 1, min(most, count(draws))).astype(int))
+
+
+def vectors(parameters: Parameters, *names: str) -> Array:
+    """Some variables side by side, a row for each draw. One that the model lacks has no columns."""
+    size = count(parameters)
+    found = [parameters[name].reshape(size, -1) for name in names if name in parameters]
+    return np.hstack([np.zeros((size, 0)), *found])

@@ -1,92 +1,83 @@
 """A sinusoid of unknown frequency: a regression at each frequency, and their mixture."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, partial
-from typing import Any
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from tszoo.analytic.batches import in_batches
 from tszoo.analytic.classical.estimates import Estimate, least_squares
-from tszoo.analytic.data.arguments import Array, Draws, warn, within_memory
+from tszoo.analytic.data.arguments import Array, Parameters, warn, within_memory
+from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.layout import Layout, Variable
-from tszoo.analytic.data.series import Series
+from tszoo.analytic.families.analysis import Analysis
 from tszoo.analytic.families.fourier import FourierSums, geometric_sums
-from tszoo.analytic.families.problem import Problem, query, refuse_x
-from tszoo.analytic.families.regression import with_noise
+from tszoo.analytic.gaussian.conditional import Conditional, batch_size, condition, log_evidence
 from tszoo.analytic.gaussian.factor import Factor, log_det, square_root
 from tszoo.analytic.gaussian.priors import Prior, Uniform
 from tszoo.analytic.marginals.base import Marginal, Steps
 from tszoo.analytic.posterior.grid import GridPosterior, refine
-from tszoo.analytic.posterior.mixture import (
-    Block,
-    Conditional,
-    Posterior,
-    batch_size,
-    condition,
-    log_evidence,
-)
-from tszoo.analytic.process.waves import amplitude_table, wave_variables
+from tszoo.analytic.posterior.joint_prior import Block, JointPrior
+from tszoo.analytic.process.waves import Trend, wave_angles
 
 _CELLS_PER_CYCLE = 4  # to start with; a peak is about 1/T wide at its foot
 _EXCLUDED = -1e100
 
 
-class UnknownFrequency(Problem):
+def default_range(data: Data, harmonics: int) -> Uniform:
+    """Nearer to 0 or 0.5 than this the columns turn collinear, which a flat prior rewards."""
+    # A series shorter than this is refused by the analysis.
+    span = max(int(np.ptp(np.flatnonzero(data.series.observed))) + 1, 2 * harmonics + 2)
+    return Uniform(1 / span, (0.5 - 0.5 / span) / harmonics)
+
+
+class UnknownFrequency(Analysis["FrequencyPosterior"]):
     """y[t] = intercept + Σ a[h]·cos(2πhft) + b[h]·sin(2πhft) + e[t], with f uniform."""
 
     def __init__(
-        self, series: Series, bounds: Uniform | None, harmonics: int, intercept: bool, prior: Prior
+        self, data: Data, bounds: Uniform, harmonics: int, intercept: bool, prior: Prior
     ) -> None:
-        self.series, self.harmonics, self.intercept = series, harmonics, intercept
-        terms = [Variable("intercept") if intercept else None, *wave_variables([0] * harmonics)]
-        self.labels = Layout(terms).labels
-        self.layout = Layout([*terms, Variable("frequency"), Variable("v")])
-        self.blocks = [Block(self.labels, "v", prior.sized(self.labels))]
-        if len(self.rows) <= len(self.labels) + 1:
+        self.data, self.bounds, self.harmonics, self.intercept = data, bounds, harmonics, intercept
+        terms = Trend(intercept, (0,) * harmonics).variables(None)
+        layout = Layout([*terms, Variable("frequency"), Variable("v")])
+        self.labels, self.times = layout.labels[:-2], np.flatnonzero(data.series.observed)
+        self.prior = JointPrior(
+            layout,
+            [Block.first(len(self.labels), layout, prior)],
+            f"{prior!r}; frequency ~ U({bounds.lower:.6g}, {bounds.upper:.6g})",
+            lambda size, rng: {"frequency": rng.uniform(bounds.lower, bounds.upper, size)},
+        )
+        if len(self.times) <= len(self.labels) + 1:
             raise ValueError(
-                f"too few points: {len(self.rows)} for {len(self.labels)} coefficients, a "
+                f"too few points: {len(self.times)} for {len(self.labels)} coefficients, a "
                 "frequency and a variance"
             )
-        self.span = int(self.rows[-1] - self.rows[0]) + 1
-        within_memory("the frequency grid", 40 * len(series) * harmonics, "use a shorter series")
-        # Nearer to 0 or 0.5 than this the columns turn collinear, which a flat prior rewards.
-        self.bounds = bounds or Uniform(1 / self.span, (0.5 - 0.5 / self.span) / harmonics)
-        self.prior_text = (
-            f"{prior!r}; frequency ~ U({self.bounds.lower:.6g}, {self.bounds.upper:.6g})"
-        )
-        self.y = series.values[self.rows]
+        within_memory("the frequency grid", 40 * len(data.y) * harmonics, "use a shorter series")
+        self.span, self.y = int(self.times[-1] - self.times[0]) + 1, data.y[self.times]
         self.level = float(self.y.mean()) if intercept else 0.0
         self.total = float(((self.y - self.level) ** 2).sum())
-
-    @cached_property
-    def rows(self) -> Array:
-        return np.flatnonzero(self.series.observed)
+        self._drift = float((self.y - self.level).sum())  # what rounding leaves of the level
+        # Fourier sums of 1 and of y, over the times that were seen.
+        self._ones: Callable[[Array], Array] = partial(geometric_sums, length=len(data.y))
+        if data.series.has_gaps:
+            self._ones = FourierSums(data.series.observed * 1.0)
+        self._values = FourierSums(np.nan_to_num(data.y - self.level))
 
     @property
     def nuts_work(self) -> int:
-        return 20 * len(self.rows) * self.harmonics
+        return 20 * len(self.times) * self.harmonics
 
-    @cached_property
-    def _sums(self) -> tuple[Any, FourierSums]:
-        """Fourier sums of 1 and of y, over the times that were seen."""
-        ones: Any = partial(geometric_sums, length=len(self.series))
-        if self.series.has_gaps:
-            ones = FourierSums(self.series.observed * 1.0)
-        return ones, FourierSums(np.nan_to_num(self.series.values - self.level))
-
-    def columns(self, frequency: float, places: Array) -> list[Array]:
-        angles = (
-            2 * np.pi * (np.outer(frequency * np.arange(1, self.harmonics + 1), places + 1) % 1)
-        )
+    def columns(self, frequency: float) -> list[Array]:
+        angles = wave_angles(frequency * np.arange(1, self.harmonics + 1), self.times)
         return [*np.cos(angles), *np.sin(angles)]
 
     def regression(self, frequency: Array) -> Factor:
         """The regression at each frequency. Products of waves are waves: Fourier sums."""
-        h, n = np.arange(1, self.harmonics + 1), len(self.rows)
-        ones = self._sums[0](np.outer(frequency, np.arange(2 * self.harmonics + 1)))
-        data = self._sums[1](np.outer(frequency, h))
+        h, n = np.arange(1, self.harmonics + 1), len(self.times)
+        ones = self._ones(np.outer(frequency, np.arange(2 * self.harmonics + 1)))
+        data = self._values(np.outer(frequency, h))
         apart = ones[:, np.abs(h[:, None] - h)] / 2
         summed, sign = ones[:, h[:, None] + h] / 2, np.sign(h[:, None] - h)
         cos, sin = np.s_[1 : len(h) + 1], np.s_[len(h) + 1 : -1]
@@ -107,30 +98,28 @@ class UnknownFrequency(Problem):
             root[i] = self._direct(frequency[i]).root
         return Factor(root, np.full(len(frequency), n))
 
-    @cached_property
-    def _drift(self) -> float:
-        """What rounding leaves of the level."""
-        return float((self.y - self.level).sum())
-
     def _direct(self, frequency: float) -> Factor:
-        return Factor.of(self.columns(frequency, self.rows), self.y, self.intercept)
+        return Factor.of(self.columns(frequency), self.y, self.intercept)
 
-    def search(self, score: Any, tolerance: float) -> tuple[Array, Array, Array]:
-        """Quadrature cells for a log density, `score(rows)`, over the range of frequencies."""
-        n, k, width = len(self.rows), len(self.labels), self.bounds.upper - self.bounds.lower
-        self._sums  # noqa: B018  (built once, before the threads start)
+    def search(
+        self, score: Callable[[Factor], Array], tolerance: float
+    ) -> tuple[Array, Array, Array]:
+        """Quadrature cells for a log density, `score(factor)`, over the range of frequencies."""
+        n, k, width = len(self.times), len(self.labels), self.bounds.upper - self.bounds.lower
 
         def evaluate(frequency: Array) -> Array:
-            rows = self.regression(frequency[:, 0])
-            value = score(rows)
-            if self.series.has_gaps and self.blocks[0].prior.flat:
+            factor = self.regression(frequency[:, 0])
+            value = score(factor)
+            if self.data.series.has_gaps and not self.prior.proper:
                 # Regular gaps make the columns collinear at frequencies inside the range too.
                 volume = (
-                    log_det(rows.root[:, :-1, :-1]) - k / 2 * np.log(n) + self.harmonics * np.log(2)
+                    log_det(factor.root[:, :-1, :-1])
+                    - k / 2 * np.log(n)
+                    + self.harmonics * np.log(2)
                 )
                 singular = (volume < -1.5 * self.harmonics) & (frequency[:, 0] > 1 / self.span)
                 value = np.where(singular, _EXCLUDED, value)
-            return np.column_stack([value, rows.sse])
+            return np.column_stack([value, factor.sse])
 
         def hidden(found: Array, widths: Array) -> Array:
             """Bernstein's inequality limits the sum of squares that a peak can gain in a cell."""
@@ -151,8 +140,8 @@ class UnknownFrequency(Problem):
         best.require_estimable(self.labels, self.intercept)
         return centres, widths, values
 
-    def _posterior(self) -> Posterior:
-        if self.blocks[0].prior.flat and (
+    def _solve(self) -> "FrequencyPosterior":
+        if not self.prior.proper and (
             self.bounds.lower == 0 or self.bounds.upper * self.harmonics > 0.5 - 1e-12
         ):
             raise ValueError(
@@ -166,23 +155,25 @@ class UnknownFrequency(Problem):
         """Least squares over the range. The standard errors allow for the unknown frequency."""
         from scipy.optimize import minimize_scalar
 
-        centres, widths, values = self.search(lambda rows: rows.loglik, 1e-6)
+        centres, widths, values = self.search(lambda factor: factor.loglik, 1e-6)
         start, reach = centres[values.argmax(), 0], 8 * widths[values.argmax(), 0]
         ends = np.clip([-1, 1], *(np.array([self.bounds.lower, self.bounds.upper]) - start) / reach)
         step = minimize_scalar(lambda u: self._direct(start + u * reach).sse, bounds=ends).x
         frequency = start + step * reach
-        rows, columns = self._direct(frequency), self.columns(frequency, self.rows)
-        a, b = rows.coefficients[self.intercept :].reshape(2, -1)
+        factor, columns = self._direct(frequency), self.columns(frequency)
+        a, b = factor.coefficients[self.intercept :].reshape(2, -1)
         cos, sin = np.reshape(columns, (2, self.harmonics, -1))
         h = np.arange(1, self.harmonics + 1)
-        slope = 2 * np.pi * (self.rows + 1) * ((h * b) @ cos - (h * a) @ sin)
+        slope = 2 * np.pi * (self.times + 1) * ((h * b) @ cos - (h * a) @ sin)
         linearised = Factor.of([*columns, slope], self.y, self.intercept)
-        linearised.root[-1, -1] = rows.root[-1, -1]  # they differ if the optimum is at a bound
+        linearised.root[-1, -1] = factor.root[-1, -1]  # they differ if the optimum is at a bound
         self._warn_if_at_a_bound(frequency)
         estimate = least_squares(linearised, [*self.labels, "frequency"])
-        params = np.r_[rows.coefficients, frequency, rows.sse / rows.n]
+        params = np.r_[factor.coefficients, frequency, factor.sse / factor.n]
         return replace(
-            estimate, params=pd.Series(params, self.layout.labels), loglik=float(rows.loglik)
+            estimate,
+            params=pd.Series(params, self.prior.layout.labels),
+            loglik=float(factor.loglik),
         )
 
     def _warn_if_at_a_bound(self, frequency: float) -> None:
@@ -197,89 +188,50 @@ class UnknownFrequency(Problem):
 
     def review(self) -> None:
         super().review()
-        self._warn_if_at_a_bound(self.exact.marginal("frequency").median())
-
-    def _wave(self, draws: Draws, places: Array) -> Array:
-        mean = np.zeros((len(draws["v"]), len(places))) + np.reshape(
-            draws.get("intercept", 0), (-1, 1)
-        )
-        for h in range(1, self.harmonics + 1):
-            wave = (draws[f"a[{h}]"] + 1j * draws[f"b[{h}]"])[:, None]
-            cycles = np.outer(h * draws["frequency"], places + 1)
-            mean += np.abs(wave) * np.cos(2 * np.pi * (cycles - np.rint(cycles)) - np.angle(wave))
-        return mean
-
-    def one_step(self, draws: Draws, first: int = 0) -> tuple[Array, Array]:
-        return self._wave(draws, self.rows[first:]), np.sqrt(draws["v"])[:, None]
-
-    def forecast(self, draws: Draws, steps: int, x: Any, rng: np.random.Generator) -> Array:
-        refuse_x(x, "Sinusoid")
-        return with_noise(self._wave(draws, len(self.series) + np.arange(steps)), draws, rng)
-
-    def replicate(self, draws: Draws, rng: np.random.Generator) -> Array:
-        return with_noise(self._wave(draws, np.arange(len(self.series))), draws, rng)
-
-    def draw_prior(self, size: int, rng: np.random.Generator) -> Draws:
-        frequency = rng.uniform(self.bounds.lower, self.bounds.upper, size)
-        return super().draw_prior(size, rng) | {"frequency": frequency}
-
-    @query
-    def waves(self, draws: Draws, prob: float = 0.95) -> pd.DataFrame:
-        """The amplitude and phase of each harmonic, within the heaviest mode of the frequency."""
-        top = self.frequency_modes(draws).iloc[0]
-        inside = (draws["frequency"] >= top["from"]) & (draws["frequency"] <= top["to"])
-        near = {label: values[inside] for label, values in draws.items()} if inside.any() else draws
-        return amplitude_table(near, top["frequency"] * np.arange(1, self.harmonics + 1), prob)
-
-    @query
-    def frequency_modes(self, draws: Draws, min_mass: float = 0.001) -> pd.DataFrame:
-        """Each peak of the frequency's exact posterior, with its mass, heaviest first."""
-        posterior = self.exact
-        assert isinstance(posterior, FrequencyPosterior)
-        centre, half = posterior.states[:, 0], posterior.widths[:, 0] / 2
-        density = posterior.weights / half
-        falling = np.diff(density) < 0
-        valley = np.r_[False, False, falling[:-1] & ~falling[1:]][: len(centre)]
-        apart = np.r_[False, np.diff(centre) > 1.5 * (half[1:] + half[:-1])]
-        starts = np.r_[0, np.flatnonzero(valley | apart)]
-        stops, mass = np.r_[starts[1:], len(centre)], np.add.reduceat(posterior.weights, starts)
-        rows = []
-        for i in np.argsort(-mass)[: max(1, int((mass >= min_mass).sum()))]:
-            first, last = starts[i], stops[i] - 1
-            top = centre[first + density[first : last + 1].argmax()]
-            rows.append(
-                [top, 1 / top, mass[i], centre[first] - half[first], centre[last] + half[last]]
-            )
-        index = pd.RangeIndex(1, len(rows) + 1, name="mode")
-        return pd.DataFrame(rows, index, ["frequency", "period", "mass", "from", "to"])
-
-    def notes(self, draws: Draws) -> list[str]:
-        modes = self.frequency_modes(draws, 0.01)
-        shown = [
-            f"{m.frequency:.6g} (period {m.period:.5g}, mass {m.mass:.2f})"
-            for m in modes.itertuples()
-        ]
-        more = f", and {len(shown) - 3} more" if len(shown) > 3 else ""
-        return [f"Modes of the frequency: {', '.join(shown[:3])}{more}"]
+        self._warn_if_at_a_bound(self.posterior.marginal("frequency").median())
 
 
 class FrequencyPosterior(GridPosterior):
     """The Bayesian periodogram."""
 
-    problem: UnknownFrequency
-
-    def __init__(self, problem: UnknownFrequency) -> None:
-        super().__init__(problem)
-        prior, bounds = problem.blocks[0].prior, problem.bounds
-        centres, widths, evidence = problem.search(lambda rows: log_evidence(rows, prior), 1e-8)
+    def __init__(self, analysis: UnknownFrequency) -> None:
+        prior, bounds = analysis.prior, analysis.bounds
+        super().__init__(prior, prior.blocks, analysis.data.describe(len(analysis.times)))
+        self.analysis, self._score = analysis, partial(log_evidence, prior=prior.blocks[0].prior)
+        centres, widths, evidence = analysis.search(self._score, 1e-8)
         self._lay(centres, widths, evidence - np.log(bounds.upper - bounds.lower))
 
     def given(self, states: Array) -> list[Conditional]:
-        return [condition(self.problem.regression(states[:, 0]), self.problem.blocks[0].prior)]
+        return [condition(self.analysis.regression(states[:, 0]), self.blocks[0].prior)]
 
-    def _named(self, states: Array) -> Draws:
+    def locate(self, parameters: Parameters) -> Array:
+        return parameters["frequency"][:, None]
+
+    def _named(self, states: Array) -> Parameters:
         return {"frequency": states[:, 0]}
+
+    def _log_joint(self, states: Array) -> Array:
+        return self._score(self.analysis.regression(states[:, 0]))
 
     def _state_marginal(self, label: str) -> Marginal:
         centre, half = self.states[:, 0], self.widths[:, 0] / 2
         return Steps(self.weights, centre - half, centre + half, smooth=True)
+
+    def peaks(self, min_mass: float = 0.001) -> pd.DataFrame:
+        """Each peak of the frequency's density, with its mass, heaviest first."""
+        centre, half = self.states[:, 0], self.widths[:, 0] / 2
+        density = self.weights / half
+        falling = np.diff(density) < 0
+        valley = np.r_[False, False, falling[:-1] & ~falling[1:]][: len(centre)]
+        apart = np.r_[False, np.diff(centre) > 1.5 * (half[1:] + half[:-1])]
+        starts = np.r_[0, np.flatnonzero(valley | apart)]
+        stops, mass = np.r_[starts[1:], len(centre)], np.add.reduceat(self.weights, starts)
+        found = []
+        for i in np.argsort(-mass)[: max(1, int((mass >= min_mass).sum()))]:
+            first, last = starts[i], stops[i] - 1
+            top = centre[first + density[first : last + 1].argmax()]
+            found.append(
+                [top, 1 / top, mass[i], centre[first] - half[first], centre[last] + half[last]]
+            )
+        index = pd.RangeIndex(1, len(found) + 1, name="mode")
+        return pd.DataFrame(found, index, ["frequency", "period", "mass", "from", "to"])

@@ -4,73 +4,57 @@ Given the ARMA coefficients each is a regression. They are reached through their
 autocorrelations, which range over a cube, and are uniform on the stationary, invertible region.
 """
 
-from abc import abstractmethod
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tszoo.analytic.batches import in_batches
-from tszoo.analytic.classical.climb import climb, covariance_root, to_pacf
+from tszoo.analytic.classical.climb import climb, covariance_root, from_angles
 from tszoo.analytic.classical.estimates import Estimate
-from tszoo.analytic.data.arguments import Array, Draws, NoExactPosterior
-from tszoo.analytic.data.layout import count, stack, subset
-from tszoo.analytic.families.problem import Problem
+from tszoo.analytic.data.arguments import Array, NoExactPosterior, Parameters
+from tszoo.analytic.data.dataset import Data
+from tszoo.analytic.data.layout import vectors
+from tszoo.analytic.families.analysis import Analysis
+from tszoo.analytic.gaussian.conditional import Conditional, condition, joint_peak, log_evidence
 from tszoo.analytic.gaussian.factor import Factor
 from tszoo.analytic.gaussian.priors import RegressionPrior
 from tszoo.analytic.marginals.base import Blurred, Marginal, Steps
 from tszoo.analytic.posterior.grid import GridPosterior, refine
-from tszoo.analytic.posterior.mixture import (
-    Conditional,
-    Posterior,
-    condition,
-    joint_peak,
-    log_evidence,
-)
-from tszoo.analytic.process import arma
+from tszoo.analytic.posterior.joint_prior import Block, JointPrior
+from tszoo.analytic.process.levinson import to_pacf
 from tszoo.analytic.process.theory import log_uniform
 from tszoo.analytic.process.whitening import Whitener, coefficients
 
 
-class StationaryProblem(Problem):
-    data: Whitener
+class StationaryAnalysis(Analysis["StationaryPosterior"]):
+    """`block` is the regression that remains given the ARMA coefficients, which follow it."""
 
-    @abstractmethod
-    def trend(self, draws: Draws, places: Array | slice) -> Array:
-        """The mean of the series at some places."""
-
-    @property
-    def rows(self) -> Array:
-        return self.data.rows
-
-    @property
-    def has_exact(self) -> bool:  # type: ignore[override]
-        return self.data.p + self.data.q <= 2
+    def __init__(self, data: Data, whitener: Whitener, block: Block, prior: JointPrior) -> None:
+        self.data, self.whitener, self.block, self.prior = data, whitener, block, prior
+        self.p, self.q, self.n = whitener.p, whitener.q, len(whitener.times)
+        self.has_posterior = self.p + self.q <= 2
 
     @property
     def nuts_work(self) -> int:
-        return 8 * self.data.filtered.size * (self.data.p + self.data.q)
-
-    def arma_draws(self, draws: Draws) -> tuple[Array, Array]:
-        return stack(draws, self.layout.labels_of("phi")), stack(draws, self.layout.labels_of("ma"))
-
-    def named(self, pacf: Array) -> Draws:
-        values = np.hstack(coefficients(pacf, self.data.p))
-        return dict(zip(self.layout.labels_of("phi", "ma"), values.T))
+        return 8 * self.whitener.filtered.size * (self.p + self.q)
 
     def regression(self, pacf: Array) -> tuple[Factor, RegressionPrior, Array]:
         """Given each row of pacf: the regression, its prior, and the rest of log p(y, pacf)."""
-        rows, log_det = self.data.at(*coefficients(pacf, self.data.p))
-        return rows, self.blocks[0].prior, self.log_uniform(pacf) - log_det / 2
+        factor, log_det = self.whitener.at(*coefficients(pacf, self.p))
+        return factor, self.block.prior, self.log_uniform(pacf) - log_det / 2
 
     def log_uniform(self, pacf: Array) -> Array:
-        return log_uniform(pacf[:, : self.data.p]) + log_uniform(pacf[:, self.data.p :])
+        return log_uniform(pacf[:, : self.p]) + log_uniform(pacf[:, self.p :])
 
     def log_joint(self, pacf: Array) -> Array:
         """log p(y, pacf), with the coefficients and v integrated out."""
-        rows, prior, rest = self.regression(pacf)
-        return rest + log_evidence(rows, prior)
+        factor, prior, rest = self.regression(pacf)
+        return rest + log_evidence(factor, prior)
+
+    def _climb(self, function: Callable[[Array], Array]) -> Array:
+        return climb(function, self.whitener.rough_pacf(), self.p, self.n)
 
     @cached_property
     def peak(self) -> tuple[Array, Array, Conditional]:
@@ -79,15 +63,14 @@ class StationaryProblem(Problem):
         def density(pacf: Array) -> Array:
             return self.log_joint(pacf) + np.log1p(-(pacf**2)).sum(axis=1)
 
-        top = climb(density, self.data.rough_pacf(), self.data.p, len(self.rows))
-        centre = np.arctanh(top)
+        centre = np.arctanh(top := self._climb(density))
         spread = covariance_root(lambda x: density(np.tanh(x)), centre, np.full(len(top), 1e-2))
         return centre, spread, condition(*self.regression(top[None])[:2])
 
-    def _posterior(self) -> Posterior:
-        if not self.has_exact:
+    def _solve(self) -> "StationaryPosterior":
+        if not self.has_posterior:
             raise NoExactPosterior(
-                f"there is no exact posterior with {self.data.p + self.data.q} stationary AR and "
+                f"there is no exact posterior with {self.p + self.q} stationary AR and "
                 "MA coefficients: quadrature covers one or two. Use tz.fit, whose NUTS draws "
                 "then rest on their diagnostics"
             )
@@ -95,121 +78,102 @@ class StationaryProblem(Problem):
 
     def modes(self) -> pd.DataFrame:
         def at(pacf: Array) -> tuple[Array, Array, Array]:
-            rows, prior, rest = self.regression(pacf)
-            beta, v, peak = joint_peak(condition(rows, prior))
+            factor, prior, rest = self.regression(pacf)
+            beta, v, peak = joint_peak(condition(factor, prior))
             return beta, v, peak + rest - self.log_uniform(pacf)
 
-        top = climb(lambda pacf: at(pacf)[2], self.data.rough_pacf(), self.data.p, len(self.rows))
+        top = self._climb(lambda pacf: at(pacf)[2])
         beta, v, _ = at(top[None])
-        joint = dict(zip(self.blocks[0].labels, beta.T)) | self.named(top[None]) | {"v": v}
-        table = pd.DataFrame(joint, ["joint"]).T.loc[self.layout.labels]
-        if self.has_exact:
-            table["marginal"] = [self.exact.marginal(label).mode() for label in table.index]
+        joint = np.hstack([beta[0], *coefficients(top, self.p), v])
+        table = pd.DataFrame({"joint": joint}, self.prior.layout.labels)
+        if self.has_posterior:
+            table["marginal"] = [self.posterior.marginal(label).mode() for label in table.index]
         return table
 
-    def _reported(self, rows: Factor, pacf: Array) -> tuple[Draws, Draws]:
+    def _reported(self, factor: Factor, pacf: Array) -> dict[str, tuple[Array, Array]]:
         """The estimates of β, and their variances over v, when the ARMA coefficients are known."""
-        labels = self.blocks[0].labels
-        return dict(zip(labels, rows.coefficients.T)), dict(zip(labels, (rows.spread**2).sum(-1).T))
+        both = zip(factor.coefficients.T, (factor.spread**2).sum(-1).T)
+        return dict(zip(self.prior.layout.labels, both))
 
     def mle(self) -> Estimate:
         """Maximise the likelihood with β and v profiled out; errors from observed information."""
-        p, n = self.data.p, len(self.rows)
+        p, n, layout = self.p, self.n, self.prior.layout
 
         def profile(pacf: Array) -> Array:
-            rows, log_det = self.data.at(*coefficients(pacf, p))
-            return rows.loglik - log_det / 2
+            factor, log_det = self.whitener.at(*coefficients(pacf, p))
+            return factor.loglik - log_det / 2
 
-        top = climb(profile, self.data.rough_pacf(), p, n)
+        top = self._climb(profile)
         steps = np.full(len(top), 1e-4)
         steps[:p] = np.minimum(steps[:p], (1 - np.abs(top[:p])) / 50)
         spread = covariance_root(profile, top, steps)
         around = np.vstack([top, top + np.diag(steps), top - np.diag(steps)])
-        rows, log_det = self.data.at(*coefficients(around, p))
-        v = rows.sse / n
-        estimates, within = self._reported(rows, around)
-        estimates |= self.named(around) | {"v": v}
-        within["v"] = 2 * v / n
+        factor, log_det = self.whitener.at(*coefficients(around, p))
+        v, found = factor.sse / n, self._reported(factor, around)
+        for label, values in zip(
+            layout.labels_of("phi", "ma"), np.hstack(coefficients(around, p)).T
+        ):
+            found[label] = values, np.zeros(1)
+        found["v"] = v, 2 * v / n
         params, se = {}, {}
-        for label in [*self.layout.labels, *self.derived_labels]:
-            ahead, behind = estimates[label][1:].reshape(2, -1)
+        for label in dict.fromkeys([*layout.labels, *found]):
+            values, within = found[label]
+            ahead, behind = values[1:].reshape(2, -1)
             through = (ahead - behind) / (2 * steps) @ spread
-            params[label] = estimates[label][0]
-            se[label] = np.sqrt(through @ through + v[0] * within.get(label, [0])[0])
-        loglik, size = float(rows.loglik[0] - log_det[0] / 2), len(self.layout.labels)
+            params[label], se[label] = values[0], np.sqrt(through @ through + v[0] * within[0])
+        loglik, size = float(factor.loglik[0] - log_det[0] / 2), len(layout.labels)
         return Estimate(
             pd.Series(params), pd.Series(se), loglik, n, size, "Exact maximum likelihood"
         )
 
-    def _start(self, draws: Draws, place: int) -> int:
-        """Where to start filtering: nothing before a long unbroken stretch bears on `place`."""
-        needed = arma.memory(*self.arma_draws(draws)).max()
-        seen = np.r_[0, self.series.observed[:place].cumsum()]
-        unbroken = np.flatnonzero(seen[needed:] - seen[:-needed] == needed)
-        return int(unbroken[-1]) if unbroken.size else 0
 
-    def _filter(self, draws: Draws, start: int) -> arma.Filtered:
-        errors = self.series.values[start:] - self.trend(draws, np.s_[start:])
-        return arma.kalman(*self.arma_draws(draws), errors.T[:, None])
-
-    def one_step(self, draws: Draws, first: int = 0) -> tuple[Array, Array]:
-        rows = self.rows[first:]
-        start = self._start(draws, rows[0]) if first else 0
-        errors, variances, _, _ = self._filter(draws, start)
-        mean = self.series.values[rows] - errors[rows - start, 0].T
-        return mean, np.sqrt(draws["v"][:, None] * variances[rows - start].T)
-
-    def future_errors(self, draws: Draws, steps: int, rng: np.random.Generator) -> Array:
-        start, order = self._start(draws, len(self.series)), self.data.p + self.data.q
-        size = max(4_000_000 // (len(self.series) - start + 8 * order**2), 1)
-        paths = []
-        for first in range(0, count(draws), size):
-            part = subset(draws, np.s_[first : first + size])
-            after = self._filter(part, start)
-            paths.append(arma.simulate(*self.arma_draws(part), part["v"], steps, rng, after))
-        return np.vstack(paths)
-
-    def replicate(self, draws: Draws, rng: np.random.Generator) -> Array:
-        errors = arma.simulate(*self.arma_draws(draws), draws["v"], len(self.series), rng)
-        return self.trend(draws, np.s_[:]) + errors
+def _over_angles(log_density: Callable[[Array], Array], angles: Array) -> Array:
+    return log_density(from_angles(angles)) + np.log(np.cos(angles)).sum(axis=1)
 
 
-def integrate_pacf(log_density: Any, dims: int, tolerance: float, cells: int) -> tuple[Array, ...]:
+def integrate_pacf(
+    log_density: Callable[[Array], Array], dims: int, tolerance: float, cells: int
+) -> tuple[Array, Array, Array]:
     """Quadrature cells, over angles, for a log density of one or two partial autocorrelations."""
 
-    def over_angles(angles: Array) -> Array:
-        return (log_density(to_pacf(angles)) + np.log(np.cos(angles)).sum(axis=1))[:, None]
+    def evaluate(angles: Array) -> Array:
+        return in_batches(lambda some: _over_angles(log_density, some), angles, 8192)[:, None]
 
-    box = np.tile([-np.pi / 2, np.pi / 2], (dims, 1))
-    return refine(lambda x: in_batches(over_angles, x, 8192), box, cells, tolerance)
+    return refine(evaluate, np.tile([-np.pi / 2, np.pi / 2], (dims, 1)), cells, tolerance)
 
 
 class StationaryPosterior(GridPosterior):
     """By quadrature over one or two ARMA coefficients."""
 
-    problem: StationaryProblem
-
-    def __init__(self, problem: StationaryProblem) -> None:
-        super().__init__(problem)
-        data = problem.data
-        dims, filtering = data.p + data.q, len(data.filtered) > 20
-        tolerance = {1: (1e-9, 1e-7), 2: (1e-5, 1e-4)}[dims][filtering]
+    def __init__(self, analysis: StationaryAnalysis) -> None:
+        super().__init__(analysis.prior, [analysis.block], analysis.data.describe(analysis.n))
+        self.analysis, whitener, dims = analysis, analysis.whitener, analysis.p + analysis.q
+        tolerance = {1: (1e-9, 1e-7), 2: (1e-5, 1e-4)}[dims][len(whitener.filtered) > 20]
         # A long series has a sharp peak, which few cells find; those near an MA unit root are slow.
-        cells = 12 if data.q and len(data.table) > 2000 else 128 // dims**2
-        self._lay(*integrate_pacf(problem.log_joint, dims, tolerance, cells))
+        cells = 12 if analysis.q and len(whitener.table) > 2000 else 128 // dims**2
+        self._lay(*integrate_pacf(analysis.log_joint, dims, tolerance, cells))
 
     def given(self, states: Array) -> list[Conditional]:
-        return [condition(*self.problem.regression(to_pacf(states))[:2])]
+        return [condition(*self.analysis.regression(from_angles(states))[:2])]
 
-    def _named(self, states: Array) -> Draws:
-        return self.problem.named(to_pacf(states))
+    def locate(self, parameters: Parameters) -> Array:
+        pacf = to_pacf(vectors(parameters, "phi")), to_pacf(-vectors(parameters, "ma"))
+        return np.arcsin(np.where(np.abs(both := np.hstack(pacf)) <= 1, both, np.nan))
+
+    def _named(self, states: Array) -> Parameters:
+        both = zip(("phi", "ma"), coefficients(from_angles(states), self.analysis.p))
+        return {name: values for name, values in both if values.size}
+
+    def _log_joint(self, states: Array) -> Array:
+        return _over_angles(self.analysis.log_joint, states)
 
     def modes(self) -> pd.DataFrame:
-        return self.problem.modes()
+        return self.analysis.modes()
 
     def _state_marginal(self, label: str) -> Marginal:
         def at(moves: Array) -> Array:
-            return self._named(self.states + moves * self.widths)[label]
+            named = self._named(self.states + moves * self.widths)
+            return vectors(named, *named)[:, self.layout.labels_of(*named).index(label)]
 
         axes = np.eye(self.states.shape[1]) / 2
         ends = [(at(-axis), at(axis)) for axis in axes]
@@ -226,13 +190,13 @@ class StationaryPosterior(GridPosterior):
         return marginal
 
     def _marginal(self, label: str) -> Marginal:
-        marginal, data = super()._marginal(label), self.problem.data
-        if label == "intercept" and data.p and self.problem.blocks[0].prior.flat:
+        marginal, p = super()._marginal(label), self.analysis.p
+        if label == "intercept" and p and not self.analysis.prior.proper and not self.derived:
             # A unit root leaves a level unidentified: its variance diverges, if slowly, there.
             components, weights, (part,) = self._mixture
-            reach = (self.states + self.widths)[components, : data.p]
+            reach = (self.states + self.widths)[components, :p]
             at_root = (reach > np.pi / 2).any(axis=1)
             share = (weights * (part.frame().spread[:, 0] ** 2).sum(axis=1))[at_root].sum()
-            if share > 1e-3 * marginal.var() and not self.problem.derived_labels:
+            if share > 1e-3 * marginal.var():
                 marginal.moments = marginal.moments[0], np.inf
         return marginal

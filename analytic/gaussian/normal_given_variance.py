@@ -7,7 +7,7 @@ from scipy.special import gammaln
 
 from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.gaussian.factor import LOG_2PI, Factor, log_det
-from tszoo.analytic.gaussian.normal_inverse_gamma import Frame, apply_each
+from tszoo.analytic.gaussian.normal_inverse_gamma import Frame, apply_each, log_normal
 from tszoo.analytic.gaussian.priors import RegressionPrior
 from tszoo.analytic.gaussian.variance_priors import InverseGamma
 from tszoo.analytic.marginals.base import Marginal, Steps
@@ -18,17 +18,17 @@ _REACH = 200.0  # but no further than this in log v, so that nothing overflows
 _MOST_NODES = 4097
 
 
-def faint_prior_evidence(rows: Factor, prior: RegressionPrior, noise: InverseGamma) -> Array:
+def faint_prior_evidence(factor: Factor, prior: RegressionPrior, noise: InverseGamma) -> Array:
     """The log evidence without quadrature, to 1e-6; NaN where the prior is too strong for that.
 
     With d the least-squares estimate and N = (X'X)⁻¹, both in the prior's units, the evidence
     given v is a flat prior's times the density of d under N(0, I + vN). Its log is expanded to
     the second order in v, whose moments under the inverse gamma are known.
     """
-    shape, scale = noise.alpha + (rows.n - rows.k) / 2, noise.beta + rows.sse / 2
+    shape, scale = noise.alpha + (factor.n - factor.k) / 2, noise.beta + factor.sse / 2
     with np.errstate(all="ignore"):  # a regime with too few rows
-        spread = rows.spread
-        d = np.matvec(prior.root, np.matvec(spread, rows.root[:, :-1, -1]) - prior.mean)
+        spread = factor.spread
+        d = np.matvec(prior.root, np.matvec(spread, factor.root[:, :-1, -1]) - prior.mean)
         pull = prior.root @ spread
         gram = pull @ pull.mT
         trace, moved = np.einsum("sii->s", gram), np.matvec(gram, d)
@@ -39,8 +39,8 @@ def faint_prior_evidence(rows: Factor, prior: RegressionPrior, noise: InverseGam
         series = (
             first * mean + second * (mean**2 + variance) + first**2 * variance / 2 - squares / 2
         )
-        flat = noise.log_constant + gammaln(shape) - shape * np.log(scale) - rows.n / 2 * LOG_2PI
-        flat += log_det(prior.root) - log_det(rows.root[:, :-1, :-1])
+        flat = noise.log_constant + gammaln(shape) - shape * np.log(scale) - factor.n / 2 * LOG_2PI
+        flat += log_det(prior.root) - log_det(factor.root[:, :-1, :-1])
         faint = (shape > 10) & ((trace * mean) ** 3 * (1 + squares) ** 3 < 1e-6)
         return np.where(faint & (squares < shape), flat + series, np.nan)
 
@@ -53,16 +53,16 @@ class NormalGivenVariance:
     of them at v₀, then at v = r·v₀ the precision there is (1 + (r − 1)μ) / v.
     """
 
-    def __init__(self, rows: Factor, prior: RegressionPrior) -> None:
-        self.rows, self.prior = rows, prior
-        self.free_rows = np.maximum(rows.n - rows.k, 0)
-        self.v0 = np.maximum(prior.noise.peak(rows.sse, self.free_rows), 1e-250)
+    def __init__(self, factor: Factor, prior: RegressionPrior) -> None:
+        self.factor, self.prior = factor, prior
+        self.df = np.maximum(factor.n - factor.k, 0)
+        self.v0 = np.maximum(prior.noise.peak(factor.sse, self.df), 1e-250)
         sd0 = np.sqrt(self.v0)[:, None, None]
-        fitted = rows.joined(sd0 * prior.rows)
+        fitted = factor.joined(sd0 * prior.pseudo_data)
         self.mean0, self.spread = fitted.coefficients, fitted.spread
-        self.sse0 = (rows.residuals(self.mean0) ** 2).sum(axis=-1)
+        self.sse0 = (factor.residuals(self.mean0) ** 2).sum(axis=-1)
         self.log_volume = -log_det(fitted.root[:, :-1, :-1])
-        self.offset = log_det(prior.root) + self.log_volume - rows.n / 2 * LOG_2PI
+        self.offset = log_det(prior.root) + self.log_volume - factor.n / 2 * LOG_2PI
 
         pull = sd0 * (prior.root @ self.spread)
         miss = sd0 * (prior.root @ (self.mean0 - prior.mean)[..., None])
@@ -80,8 +80,8 @@ class NormalGivenVariance:
             precision = np.maximum(1 + extra, r * share[which])  # equal unless r − 1 is rounded
             squares += miss[which] ** 2 * ((r + extra) / precision)
             volume += np.log(precision)
-        squares = np.maximum(squares, self.rows.sse[which])  # true anyway, but for rounding
-        power = (self.rows.n - self.rows.k)[which]
+        squares = np.maximum(squares, self.factor.sse[which])  # true anyway, but for rounding
+        power = (self.factor.n - self.factor.k)[which]
         likelihood = self.offset[which] - (power * log_v + volume + squares / v) / 2
         return likelihood + self.prior.noise.log_density(log_v)
 
@@ -94,15 +94,15 @@ class NormalGivenVariance:
     def _bracket(self) -> tuple[Array, Array]:
         """Bounds on log v around every mode: a prior at odds with the data can make two."""
         noise, everyone = self.prior.noise, np.arange(len(self.v0))
-        lowest = noise.peak(self.rows.sse, self.rows.n)
+        lowest = noise.peak(self.factor.sse, self.factor.n)
         # The residuals grow with v, up to those at the prior mean, so this falls to the top mode.
-        sse = (self.rows.residuals(self.prior.mean) ** 2).sum(axis=-1)
+        sse = (self.factor.residuals(self.prior.mean) ** 2).sum(axis=-1)
         for _ in range(3):
-            move, _ = self._given(everyone, np.maximum(noise.peak(sse, self.free_rows), self.v0))
+            move, _ = self._given(everyone, np.maximum(noise.peak(sse, self.df), self.v0))
             change = (1 - self.share) * move**2 - 2 * np.sqrt(self.share) * self.miss * move
-            sse = np.clip(self.sse0 + change.sum(axis=-1), self.rows.sse, sse)
-        highest = np.maximum(noise.peak(sse, self.free_rows), self.v0)
-        depth = (_DEPTH + 4) / (self.free_rows / 2 + min(noise.tail, 1))
+            sse = np.clip(self.sse0 + change.sum(axis=-1), self.factor.sse, sse)
+        highest = np.maximum(noise.peak(sse, self.df), self.v0)
+        depth = (_DEPTH + 4) / (self.df / 2 + min(noise.tail, 1))
         below = np.minimum(np.sqrt(2 * depth), np.log(2 + 2 * depth))
         lower = np.log(np.clip(lowest, self.v0 * 1e-6, self.v0)) - below
         return lower, np.log(highest) + np.sqrt(2 * depth) + 0.7 * depth
@@ -112,7 +112,7 @@ class NormalGivenVariance:
         """Even nodes in log v, their weights, and the log evidence, by the trapezoid rule."""
         lower, upper = self._bracket()
         floor, ceiling = np.log(self.v0) - _REACH / 2, np.log(self.v0) + _REACH
-        widest = ((np.minimum(upper, ceiling) - lower) * np.sqrt(self.rows.n / 2 + 1)).max()
+        widest = ((np.minimum(upper, ceiling) - lower) * np.sqrt(self.factor.n / 2 + 1)).max()
         nodes = int(np.clip(2 * (0.7 * widest // 2) + 1, 33, _MOST_NODES))
         for _ in range(60):
             lower, upper = np.maximum(lower, floor), np.minimum(upper, ceiling)
@@ -144,7 +144,7 @@ class NormalGivenVariance:
 
     @property
     def _tail(self) -> Array:
-        return self.rows.n / 2 + self.prior.noise.tail
+        return self.factor.n / 2 + self.prior.noise.tail
 
     @property
     def log_evidence(self) -> Array:
@@ -201,6 +201,14 @@ class NormalGivenVariance:
         z = move + np.sqrt(variance) * rng.standard_normal(move.shape)
         return self.mean0[which] + apply_each(self.spread, which, z), v
 
+    def log_density(self, beta: Array, v: Array) -> Array:
+        """Of what `draw` draws, at one point for each regression."""
+        which = np.arange(len(self.v0))
+        move, variance = self._given(which, v)
+        offset = beta - self.mean0 - np.matvec(self.spread, move)
+        of_v = self._log_joint(which, np.log(v)) - self.log_evidence - np.log(v)
+        return of_v + log_normal(self.spread, offset, variance)
+
     def joint_mode(self) -> tuple[Array, Array]:
         everyone, grid = np.arange(len(self.v0)), self._grid[0]
         for _ in range(9):
@@ -224,6 +232,6 @@ class NormalGivenVariance:
             self.spread * np.sqrt(variance)[:, None, :],
             log_v,
             log_v_sd,
-            from_data.sum(axis=1) / max(self.rows.k, 1),
+            from_data.sum(axis=1) / max(self.factor.k, 1),
             self.log_volume + np.log(variance).sum(axis=1) / 2,
         )

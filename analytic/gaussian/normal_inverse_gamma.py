@@ -35,12 +35,12 @@ class NormalInverseGamma:
     and its residual sum of squares is d* − d0.
     """
 
-    def __init__(self, rows: Factor, prior: RegressionPrior) -> None:
+    def __init__(self, factor: Factor, prior: RegressionPrior) -> None:
         assert isinstance(prior.noise, InverseGamma)
-        self.rows, self.prior, self.noise = rows, prior, prior.noise
-        self.fitted = rows if prior.flat else rows.joined(prior.rows)
-        self.free_rows = rows.n - rows.k + len(prior.root)
-        self.shape = self.noise.alpha + self.free_rows / 2
+        self.factor, self.prior, self.noise = factor, prior, prior.noise
+        self.fitted = factor if prior.flat else factor.joined(prior.pseudo_data)
+        self.df = factor.n - factor.k + len(prior.root)
+        self.shape = self.noise.alpha + self.df / 2
         self.scale = self.noise.beta + self.fitted.sse / 2
 
     @cached_property
@@ -56,7 +56,7 @@ class NormalInverseGamma:
     def log_evidence(self) -> Array:
         volume = log_det(self.prior.root) - log_det(self.fitted.root[:, :-1, :-1])
         noise = self.noise.log_constant + gammaln(self.shape) - self.shape * np.log(self.scale)
-        return volume + noise - self.free_rows / 2 * LOG_2PI
+        return volume + noise - self.df / 2 * LOG_2PI
 
     @cached_property
     def _t_scales(self) -> Array:
@@ -71,17 +71,29 @@ class NormalInverseGamma:
     def draw(self, which: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """One draw of (β, v) from each of the regressions numbered in `which`."""
         v = self.scale[which] / np.maximum(rng.gamma(self.shape[which]), 1e-200)
-        z = rng.standard_normal((len(which), self.rows.k)) * np.sqrt(v)[:, None]
+        z = rng.standard_normal((len(which), self.factor.k)) * np.sqrt(v)[:, None]
         return self.mean[which] + apply_each(self.spread, which, z), v
 
+    def log_density(self, beta: Array, v: Array) -> Array:
+        """Of what `draw` draws, at one point for each regression."""
+        of_v = self.shape * np.log(self.scale / v) - self.scale / v - gammaln(self.shape)
+        return of_v - np.log(v) + log_normal(self.spread, beta - self.mean, v[:, None])
+
     def joint_mode(self) -> tuple[Array, Array]:
-        return self.mean, self.scale / (self.shape + 1 + self.rows.k / 2)
+        return self.mean, self.scale / (self.shape + 1 + self.factor.k / 2)
 
     def frame(self) -> Frame:
         v = self.scale / self.shape
         spread = self.spread * np.sqrt(v)[:, None, None]
-        volume = self.rows.k / 2 * np.log(v) - log_det(self.fitted.root[:, :-1, :-1])
+        volume = self.factor.k / 2 * np.log(v) - log_det(self.fitted.root[:, :-1, :-1])
         return Frame(self.mean, spread, np.log(v), self.shape**-0.5, np.ones_like(v), volume)
+
+
+def log_normal(spread: Array, offset: Array, variance: Array) -> Array:
+    """The log density of offset = spread·z, for independent z of the given variances."""
+    z = np.linalg.solve(spread, offset[..., None])[..., 0]
+    squares = (LOG_2PI + np.log(variance) + z**2 / variance).sum(axis=-1)
+    return -squares / 2 - np.linalg.slogdet(spread)[1]
 
 
 def apply_each(matrices: Array, which: Array, vectors: Array) -> Array:

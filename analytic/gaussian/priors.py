@@ -32,17 +32,19 @@ class RegressionPrior:
         return isinstance(self.noise, Jeffreys)
 
     @property
-    def rows(self) -> Array:
+    def pseudo_data(self) -> Array:
         """The prior as extra rows of [X y]."""
         target = self.root @ self.mean[..., None]
         root = np.broadcast_to(self.root, target.shape[:-1] + self.root.shape[-1:])
         return np.concatenate([root, target], axis=-1)
 
     @classmethod
-    def unit_information(cls, rows: Factor) -> "RegressionPrior":
+    def unit_information(cls, factor: Factor) -> "RegressionPrior":
         """The conjugate prior centred on least squares and worth one row of the data."""
-        noise = InverseGamma(0.5, float(rows.sse / rows.n / 2))
-        return cls(rows.coefficients, rows.root[:-1, :-1] / np.sqrt(rows.n), noise, scaled=True)
+        noise = InverseGamma(0.5, float(factor.sse / factor.n / 2))
+        return cls(
+            factor.coefficients, factor.root[:-1, :-1] / np.sqrt(factor.n), noise, scaled=True
+        )
 
     @classmethod
     def side_by_side(cls, parts: Sequence["RegressionPrior"]) -> "RegressionPrior":

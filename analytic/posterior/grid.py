@@ -6,7 +6,8 @@ from itertools import product
 
 import numpy as np
 
-from tszoo.analytic.data.arguments import Array, Draws
+from tszoo.analytic.data.arguments import Array, Parameters
+from tszoo.analytic.data.layout import count, vectors
 from tszoo.analytic.posterior.mixture import Posterior
 
 _MOST_SPLITS_A_ROUND = 2**14
@@ -72,19 +73,41 @@ class GridPosterior(Posterior):
     widths: Array
 
     @abstractmethod
-    def _named(self, states: Array) -> Draws:
+    def _named(self, states: Array) -> Parameters:
         """The parameters that the states stand for."""
+
+    @abstractmethod
+    def _log_joint(self, states: Array) -> Array:
+        """log p(y, state), the function that the grid integrates."""
 
     def _lay(self, centres: Array, widths: Array, log_density: Array) -> None:
         self.widths = widths[self._weigh(centres, log_density + np.log(widths).sum(axis=1))]
 
-    def _draw_states(self, chosen: Array, rng: np.random.Generator) -> tuple[Array, Array, Draws]:
+    def _draw_states(
+        self, chosen: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array, Parameters]:
         widths = self.widths[chosen]
         states = self.states[chosen] + widths * rng.uniform(-0.5, 0.5, widths.shape)
         return states, np.arange(len(chosen)), self._named(states)
 
-    def _state_values(self, component: int) -> dict[str, float]:
-        return {label: at[0] for label, at in self._named(self.states[[component]]).items()}
+    def _centres(self, components: Array) -> tuple[Parameters, Array]:
+        return self._named(self.states[components]), np.log(self.widths[components]).sum(axis=1)
 
-    def _state_log_density(self, components: Array) -> Array:
-        return np.log(self.weights[components] / self.widths[components].prod(axis=1))
+    def log_state_density(self, parameters: Parameters) -> Array:
+        """A cell's weight gives the density at its centre, and `_log_joint` the way from there."""
+        states, density = self.locate(parameters), np.full(count(parameters), -np.inf)
+        reach = self.widths / 2 + 4 * np.spacing(np.abs(self.states))
+        cells = [np.flatnonzero((abs(self.states - at) <= reach).all(axis=1))[:1] for at in states]
+        if not (held := np.array([cell.size > 0 for cell in cells])).any():
+            return density
+        states, cell = states[held], np.concatenate(cells)
+        density[held] = np.log(self.weights[cell]) - self._centres(cell)[1]
+        density[held] += self._log_joint(states) - self._log_joint(self.states[cell])
+
+        def values(at: Array) -> Array:
+            return vectors(named := self._named(at), *named)
+
+        steps = 1e-6 * np.eye(states.shape[1])
+        slopes = np.dstack([values(states + step) - values(states - step) for step in steps]) / 2e-6
+        density[held] -= np.linalg.slogdet(slopes)[1]
+        return density

@@ -5,100 +5,35 @@ is one or more Gaussian regressions. Its posterior is their mixture over the sta
 """
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtri, ndtr
+from numpy.typing import ArrayLike
+from scipy.special import ndtr
 
 from tszoo.analytic.data.arguments import (
     MAX_DRAWS,
     Array,
     Draws,
+    Parameters,
     Seed,
     generator,
     percent_labels,
     tails,
-    warn,
     whole,
     within_memory,
 )
+from tszoo.analytic.data.layout import count
 from tszoo.analytic.display import Displayed
-from tszoo.analytic.gaussian.factor import LOG_2PI, Factor
-from tszoo.analytic.gaussian.normal_given_variance import NormalGivenVariance, faint_prior_evidence
-from tszoo.analytic.gaussian.normal_inverse_gamma import NormalInverseGamma
-from tszoo.analytic.gaussian.priors import RegressionPrior
-from tszoo.analytic.gaussian.variance_priors import InverseGamma
+from tszoo.analytic.gaussian.conditional import Conditional, batch_size, joint_peak
 from tszoo.analytic.marginals.base import Blurred, Marginal
+from tszoo.analytic.posterior.joint_prior import Block, JointPrior
 
-if TYPE_CHECKING:
-    from tszoo.analytic.families.problem import Problem
-
-type Conditional = NormalInverseGamma | NormalGivenVariance
-
+PRUNED = 1e-12
+"""The most posterior mass that dropping hopeless states can lose."""
 _MOST_COMPONENTS = 2**14
-
-
-def condition(rows: Factor, prior: RegressionPrior) -> Conditional:
-    """The posterior of each regression in a batch."""
-    if prior.scaled:
-        return NormalInverseGamma(rows, prior)
-    return NormalGivenVariance(rows, prior)
-
-
-def log_evidence(rows: Factor, prior: RegressionPrior) -> Array:
-    if (
-        prior.scaled
-        or len(rows.n) < 200
-        or prior.mean.ndim > 1
-        or not isinstance(prior.noise, InverseGamma)
-    ):
-        return condition(rows, prior).log_evidence
-    evidence = faint_prior_evidence(rows, prior, prior.noise)
-    if (rest := np.flatnonzero(np.isnan(evidence))).size:
-        evidence[rest] = condition(rows[rest], prior).log_evidence
-    return evidence
-
-
-def log_likelihood(rows: Factor, beta: Array, v: Array) -> Array:
-    return -(rows.n * (LOG_2PI + np.log(v)) + (rows.residuals(beta) ** 2).sum(axis=-1) / v) / 2
-
-
-def joint_peak(posterior: Conditional) -> tuple[Array, Array, Array]:
-    """The joint mode of β and v, and the log of prior × likelihood there."""
-    beta, v = posterior.joint_mode()
-    return beta, v, log_likelihood(posterior.rows, beta, v) + posterior.prior.log_density(beta, v)
-
-
-def batch_size(k: int) -> int:
-    """How many regressions with k coefficients to hold at once."""
-    return min(4096, 500_000 // (k + 1) ** 2)
-
-
-def warn_if_overwhelmed(posterior: Conditional) -> None:
-    """Warn if the prior holds a single regression far from anywhere that its data allow."""
-    rows, frame = posterior.rows, posterior.frame()
-    if rows.n[0] <= rows.k + 1:
-        return
-    shortfall = rows.loglik - log_likelihood(rows, frame.centre, np.exp(frame.log_v))
-    if 2 * shortfall[0] > chdtri(rows.k + 1, 1e-6):
-        warn(
-            "the prior overwhelms the data: it holds the posterior where the log-likelihood is "
-            f"{shortfall[0]:.3g} below its maximum. A prior is read in the data's own units; "
-            "widen it, or use prior=None"
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class Block:
-    """One regression of a model: its coefficients' labels, its variance's, and their prior."""
-
-    labels: Sequence[str]
-    variance: str
-    prior: RegressionPrior
 
 
 @lru_cache(maxsize=256)
@@ -118,34 +53,46 @@ class Posterior(Displayed):
     """log p(y). Under the reference prior, taken as exactly 1/v, it cannot give Bayes factors."""
     states: Array
     weights: Array
+    derived: Mapping[str, Callable[[Parameters], Array]] = {}
+    """Functions of the parameters that have marginals too; NaN where one does not exist."""
 
-    def __init__(self, problem: "Problem") -> None:
-        self.problem, self.layout = problem, problem.layout
+    def __init__(self, prior: JointPrior, blocks: Sequence[Block], subject: str) -> None:
+        self.layout, self.blocks, self._subject = prior.layout, blocks, subject
+        self.prior = prior.text
+        """The prior that was used, in words."""
         self._marginals: dict[str, Marginal] = {}
 
     @abstractmethod
     def given(self, states: Array) -> list[Conditional]:
         """The posterior of each block, given each of the states."""
 
+    @abstractmethod
+    def locate(self, parameters: Parameters) -> Array:
+        """The state of each draw."""
+
+    @abstractmethod
+    def log_state_density(self, parameters: Parameters) -> Array:
+        """Of the parameters that make up the state, by the weights held; −∞ where none is."""
+
     def _state_marginal(self, label: str) -> Marginal:
         raise NotImplementedError
 
-    def _draw_states(self, chosen: Array, rng: np.random.Generator) -> tuple[Array, Array, Draws]:
+    def _draw_states(
+        self, chosen: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array, Parameters]:
         """For draws in the chosen components: distinct states, each draw's, and their values."""
         return self.states, chosen, {}
 
-    def _state_values(self, component: int) -> dict[str, float]:
-        return {}
+    def _centres(self, components: Array) -> tuple[Parameters, Array]:
+        """The state's parameters in the middle of some components, and the log volume of each."""
+        return {}, np.zeros(len(components))
 
-    def _state_log_density(self, components: Array) -> Array:
-        return np.log(self.weights[components])
-
-    def _weigh(self, states: Array, log_weights: Array, lost: float = 1e-12) -> Array:
-        """Normalise, dropping the lightest states up to a mass of `lost`. Returns those kept."""
+    def _weigh(self, states: Array, log_weights: Array) -> Array:
+        """Normalise, and drop the lightest states. Returns the places of those kept."""
         top = log_weights.max()
         weights = np.exp(log_weights - top)
         self.log_evidence = float(top + np.log(weights.sum()))
-        kept = heaviest(weights / weights.sum(), lost)
+        kept = heaviest(weights / weights.sum(), PRUNED)
         self.states, self.weights = states[kept], weights[kept] / weights[kept].sum()
         return kept
 
@@ -154,17 +101,13 @@ class Posterior(Displayed):
         return list(self.layout.labels)
 
     @property
-    def prior(self) -> str:
-        """The prior that was used, in words."""
-        return self.problem.prior_text
+    def _batch_size(self) -> int:
+        return batch_size(max(len(block.coefficients) for block in self.blocks))
 
     @cached_property
     def _mixture(self) -> tuple[Array, Array, list[Conditional]]:
         """The components that stand for all the states, their weights and their posteriors."""
-        most = min(
-            _MOST_COMPONENTS, 8 * batch_size(max(len(b.labels) for b in self.problem.blocks))
-        )
-        components, weights = _thin(self.weights, most)
+        components, weights = _thin(self.weights, min(_MOST_COMPONENTS, 8 * self._batch_size))
         return components, weights, self.given(self.states[components])
 
     def marginal(self, label: str) -> Marginal:
@@ -174,21 +117,22 @@ class Posterior(Displayed):
         return self._marginals[label]
 
     def _marginal(self, label: str) -> Marginal:
-        for b, block in enumerate(self.problem.blocks):
-            if label == block.variance or label in block.labels:
-                _, weights, parts = self._mixture
-                if label == block.variance:
-                    return parts[b].variance(weights)
-                return parts[b].coefficient(block.labels.index(label), weights)
-        if label in self.layout.labels:
-            return self._state_marginal(label)
-        if label in self.problem.derived_labels:
+        if label in self.derived:
             return self._simulated(label)
-        raise KeyError(f"there is no parameter {label!r}; the labels are {self.layout.labels}")
+        if label not in self.layout.labels:
+            raise KeyError(f"there is no parameter {label!r}; the labels are {self.layout.labels}")
+        place = self.layout.labels.index(label)
+        for b, (coefficients, variance, _) in enumerate(self.blocks):
+            if place == variance or place in (own := coefficients.tolist()):
+                _, weights, parts = self._mixture
+                if place == variance:
+                    return parts[b].variance(weights)
+                return parts[b].coefficient(own.index(place), weights)
+        return self._state_marginal(label)
 
     def _simulated(self, label: str) -> Marginal:
         """A function of several parameters has no closed form: use many independent draws."""
-        values = self.problem.derived(self.draw(200_000, seed=0))[label]
+        values = self.derived[label](self.sample(200_000, np.random.default_rng(0)))
         if not np.isfinite(values).any():
             raise ValueError(f"{label!r} does not exist for any draw from this posterior")
         edges = np.nanquantile(values, levels := np.r_[0, ndtr(np.linspace(-4, 4, 321)), 1])
@@ -208,39 +152,57 @@ class Posterior(Displayed):
 
     def draw(self, size: int, seed: Seed = None) -> Draws:
         """Independent draws, as an array for each label."""
-        size, rng = whole("size", size, 1, MAX_DRAWS), generator(seed)
+        return self.layout.by_label(self.sample(whole("size", size, 1, MAX_DRAWS), generator(seed)))
+
+    def sample(self, size: int, rng: np.random.Generator) -> Parameters:
+        """Independent draws, by variable."""
         within_memory("the draws", size * len(self.layout.labels), "ask for fewer")
         chosen = np.searchsorted(self.weights.cumsum(), rng.random(size))
-        states, which, draws = self._draw_states(np.minimum(chosen, len(self.weights) - 1), rng)
-        blocks = self.problem.blocks
-        draws |= {label: np.empty(size) for b in blocks for label in (*b.labels, b.variance)}
-        step = batch_size(max(len(block.labels) for block in blocks))
+        states, which, named = self._draw_states(np.minimum(chosen, len(self.weights) - 1), rng)
+        return self._draw_blocks(states, which, rng) | named
+
+    def complete(self, state: Parameters, rng: np.random.Generator) -> Parameters:
+        """Some values of the state's parameters, each with a draw of the rest given it."""
+        return self._draw_blocks(self.locate(state), np.arange(count(state)), rng) | state
+
+    def _draw_blocks(self, states: Array, which: Array, rng: np.random.Generator) -> Parameters:
+        packed, step = np.zeros((len(which), len(self.layout.labels))), self._batch_size
         for start in range(0, len(states), step):
             mine = np.flatnonzero((which >= start) & (which < start + step))
-            for block, part in zip(blocks, self.given(states[start : start + step])):
-                beta, v = part.draw(which[mine] - start, rng)
-                for label, values in zip((*block.labels, block.variance), (*beta.T, v)):
-                    draws[label][mine] = values
-        return {label: draws[label] for label in self.layout.labels}
+            for (own, v, _), part in zip(self.blocks, self.given(states[start : start + step])):
+                packed[np.ix_(mine, own)], packed[mine, v] = part.draw(which[mine] - start, rng)
+        return self.layout.unpack(packed)
+
+    def log_conditional_density(self, parameters: Parameters) -> Array:
+        """Of the coefficients and variances, given the state."""
+        packed, parts = self.layout.pack(parameters), self.given(self.locate(parameters))
+        blocks = zip(self.blocks, parts)
+        return np.sum(
+            [part.log_density(packed[:, own], packed[:, v]) for (own, v, _), part in blocks], 0
+        )
+
+    def logpdf(self, point: Mapping[str, ArrayLike]) -> Array:
+        """The joint log density of all the parameters, given by label."""
+        packed = np.stack(np.broadcast_arrays(*(point[label] for label in self.labels)), axis=-1)
+        at = self.layout.unpack(packed.reshape(-1, packed.shape[-1]))
+        total = self.log_state_density(at) + self.log_conditional_density(at)
+        return total.reshape(packed.shape[:-1])[()]
 
     def modes(self) -> pd.DataFrame:
         """MAP estimates: the `joint` mode of all parameters, and each one's `marginal` mode."""
         components, _, parts = self._mixture
-        height = self._state_log_density(components)
-        found: Draws = {}
-        for block, part in zip(self.problem.blocks, parts):
-            beta, v, peak = joint_peak(part)
-            height = height + peak - part.log_evidence
-            found.update(zip((*block.labels, block.variance), (*beta.T, v)))
-        best = int(height.argmax())
-        joint = {label: values[best] for label, values in found.items()}
-        joint |= self._state_values(components[best])
-        values = [[joint[label], self.marginal(label).mode()] for label in self.layout.labels]
-        return table(np.array(values), self.layout.labels, ["joint", "marginal"])
+        named, log_volume = self._centres(components)
+        height = np.log(self.weights[components]) - log_volume
+        packed = np.zeros((len(components), len(self.layout.labels)))
+        for (own, v, _), part in zip(self.blocks, parts):
+            packed[:, own], packed[:, v], peak = joint_peak(part)
+            height += peak - part.log_evidence
+        joint = self.layout.pack(self.layout.unpack(packed) | named)[height.argmax()]
+        marginal = [self.marginal(label).mode() for label in self.labels]
+        return table(np.column_stack([joint, marginal]), self.labels, ["joint", "marginal"])
 
     def _display(self) -> tuple[str, pd.DataFrame | None, list[str]]:
-        title = f"Exact posterior for {self.problem.series.name}, {self.problem.rows_text}"
-        return title, self.summary(), [f"Prior: {self.prior}"]
+        return f"Exact posterior for {self._subject}", self.summary(), [f"Prior: {self.prior}"]
 
 
 def heaviest(weights: Array, lost: float) -> Array:

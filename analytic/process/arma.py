@@ -154,22 +154,12 @@ def propagate(phi: Array, ma: Array, state: Array, shocks: Array) -> Array:
     return paths
 
 
-def simulate(
-    phi: Array,
-    ma: Array,
-    v: Array,
-    steps: int,
-    rng: np.random.Generator,
-    after: Filtered | None = None,
-) -> Array:
-    """Paths from the stationary law, or continuing filtered data."""
-    mean = 0 if after is None else after.state[:, 0].T
-    covariance = stationary_covariance(phi, ma) if after is None else after.covariance.T
-    sizes, axes = np.linalg.eigh(covariance)
+def carry_on(phi: Array, ma: Array, after: Filtered, shocks: Array) -> Array:
+    """Paths that continue filtered data. The first r shocks draw the state of the first step."""
+    sizes, axes = np.linalg.eigh(after.covariance.T)
     root = (axes * np.sqrt(np.maximum(sizes, 0))[:, None]) @ axes.mT  # symmetric, so unique
-    sd = np.sqrt(v)[:, None]
-    state = mean + sd * (root @ rng.standard_normal((*sizes.shape, 1)))[..., 0]
-    return propagate(phi, ma, state, sd * rng.standard_normal((len(phi), steps - 1)))
+    state = after.state[:, 0].T + np.matvec(root, shocks[:, : len(after.state)])
+    return propagate(phi, ma, state, shocks[:, len(after.state) :])
 
 
 def autoregress(phi: Array, last: Array, inputs: Array) -> Array:

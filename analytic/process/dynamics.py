@@ -7,7 +7,7 @@ import pandas as pd
 
 from tszoo.analytic.batches import in_batches
 from tszoo.analytic.data.arguments import Array, percent_labels, tails, within_memory
-from tszoo.analytic.data.lags import complete_rows, lagged
+from tszoo.analytic.data.lags import complete_times, lagged
 from tszoo.analytic.data.series import Series
 from tszoo.analytic.process import theory
 
@@ -68,12 +68,14 @@ def components_table(phi: Array, series: Series, level: float, prob: float) -> p
     weights = own ** (p - 1) / np.where(gaps == 0, 1, gaps).prod(axis=-1)
     filters = (filters * (weights * np.where(own.imag > 0, 2, 1))[..., None]).real
 
-    rows = complete_rows(series, range(1, p))
-    within_memory("the components", len(rows) * p * 4, "use a shorter series or a lower order")
-    past = np.array(lagged(series.values - level, rows, range(p)))
-    some = filters[:: max(1, len(filters) * len(rows) * len(shown) // 20_000_000)]
+    times = complete_times(series, range(1, p))
+    within_memory("the components", len(times) * p * 4, "use a shorter series or a lower order")
+    past = np.array(lagged(series.values - level, times, range(p)))
+    some = filters[:: max(1, len(filters) * len(times) * len(shown) // 20_000_000)]
     some = some if len(some) >= 100 else filters[:: max(1, len(filters) // 100)]
-    parts = {("level", name): np.full(len(rows), level) for name in ["mean", *percent_labels(ends)]}
+    parts = {
+        ("level", name): np.full(len(times), level) for name in ["mean", *percent_labels(ends)]
+    }
     for j in range(len(shown)):
 
         def band(times: Array, j: int = j) -> Array:
@@ -82,7 +84,7 @@ def components_table(phi: Array, series: Series, level: float, prob: float) -> p
 
         name = f"root {j + 1}"
         parts[name, "mean"] = filters[:, j].mean(axis=0) @ past
-        bands = in_batches(band, np.arange(len(rows)), 1_000_000 // len(some))
+        bands = in_batches(band, np.arange(len(times)), 1_000_000 // len(some))
         parts.update(zip([(name, end) for end in percent_labels(ends)], bands.T))
-    table = pd.DataFrame(parts, series.index[rows]).rename_axis(columns=["component", None])
+    table = pd.DataFrame(parts, series.index[times]).rename_axis(columns=["component", None])
     return table.swaplevel(axis=1)

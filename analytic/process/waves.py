@@ -1,6 +1,7 @@
-"""Cosine and sine columns at known frequencies, and their amplitudes and phases."""
+"""Waves: their columns in a regression's trend, and their amplitudes and phases."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,16 @@ import pandas as pd
 from tszoo.analytic.data.arguments import (
     MAX_COEFFICIENTS,
     Array,
-    Draws,
+    Parameters,
     finite,
     percent_labels,
     tails,
-    vector,
     whole,
     within_memory,
 )
-from tszoo.analytic.data.layout import Variable
+from tszoo.analytic.data.lags import with_ones
+from tszoo.analytic.data.layout import Variable, vectors
+from tszoo.analytic.data.regressors import Regressors
 
 _SAME = 1e-12
 
@@ -61,21 +63,61 @@ def wave_variables(frequencies: Sequence[float]) -> list[Variable]:
     return [Variable("a", {"wave": waves.tolist()}), Variable("b", {dim: sines.tolist()})]
 
 
-def wave_columns(frequencies: Sequence[float], places: Array) -> list[Array]:
-    """The cosines and then the sines, at t = place + 1."""
-    angles = 2 * np.pi * (np.outer(frequencies, places + 1) % 1)
+def wave_angles(frequencies: Sequence[float] | Array, times: Array) -> Array:
+    """2πft, a row for each frequency. Times count from 0, and t from 1."""
+    cycles = np.outer(frequencies, times + 1)
+    return 2 * np.pi * (cycles - np.rint(cycles))
+
+
+def wave_columns(frequencies: Sequence[float], times: Array) -> list[Array]:
+    """The cosines and then the sines."""
+    angles = wave_angles(frequencies, times)
     return [*np.cos(angles), *np.sin(angles[has_sine(frequencies)])]
 
 
-def amplitude_table(draws: Draws, frequencies: Sequence[float], prob: float) -> pd.DataFrame:
+def unknown_wave(parameters: Parameters, times: Array, x: Array | None) -> Array:
+    """The intercept and the harmonics of each draw's own frequency."""
+    mean = np.reshape(parameters.get("intercept", 0), (-1, 1))
+    for h, wave in enumerate((parameters["a"] + 1j * parameters["b"]).T[..., None], start=1):
+        angles = wave_angles(h * parameters["frequency"], times)
+        mean = mean + np.abs(wave) * np.cos(angles - np.angle(wave))
+    return mean
+
+
+@dataclass(frozen=True)
+class Trend:
+    """The Xβ of a regression: a constant, waves of known frequency, and regressors."""
+
+    intercept: bool
+    frequencies: tuple[float, ...] = ()
+
+    def variables(self, x: Regressors | None) -> list[Variable | None]:
+        constant = Variable("intercept") if self.intercept else None
+        slopes = None if x is None else Variable("beta", {"regressor": x.names})
+        return [constant, *wave_variables(self.frequencies), slopes]
+
+    def design(self, times: Array, x: Array | None) -> Array:
+        width = self.intercept + 2 * len(self.frequencies) + (0 if x is None else x.shape[1])
+        within_memory("the design", len(times) * width, "use fewer rows or columns")
+        columns = wave_columns(self.frequencies, times) + ([] if x is None else list(x[times].T))
+        return with_ones(columns, self.intercept, len(times))
+
+    def __call__(self, parameters: Parameters, times: Array, x: Array | None) -> Array:
+        return vectors(parameters, "intercept", "a", "b", "beta") @ self.design(times, x).T
+
+
+def amplitude_table(
+    parameters: Parameters, frequencies: Sequence[float], prob: float
+) -> pd.DataFrame:
     """Each wave as amplitude·cos(2πft − phase).
 
     The phase is an angle: its centre is the circular mean and its interval is taken around
     that, so the ends may pass ±π.
     """
     ends, rows = tails(prob), []
-    for j, frequency in enumerate(frequencies, start=1):
-        wave = draws[f"a[{j}]"] + 1j * draws.get(f"b[{j}]", 0)
+    waves = parameters["a"].astype(complex)
+    waves[:, has_sine(frequencies)] += 1j * vectors(parameters, "b")
+    for frequency, wave in zip(frequencies, waves.T):
         centre = np.angle(np.exp(1j * np.angle(wave)).mean())
         turn = np.quantile(np.angle(wave * np.exp(-1j * centre)), ends)
         amplitude = np.abs(wave).mean(), *np.quantile(np.abs(wave), ends)
@@ -84,11 +126,3 @@ def amplitude_table(draws: Draws, frequencies: Sequence[float], prob: float) -> 
     for name in ("amplitude", "phase"):
         columns += [name, *(f"{name} {end}" for end in percent_labels(ends))]
     return pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="wave"), columns)
-
-
-def wave_sum(frequencies: Sequence[float], a: Any, b: Any, n: int) -> Array:
-    """Σ a·cos(2πft) + b·sin(2πft) at t = 1..n."""
-    within_memory("the waves", 3 * n * len(frequencies), "simulate fewer steps")
-    a, b = vector("a", a, len(frequencies)), vector("b", b, len(frequencies))
-    weights = np.r_[a, b[has_sine(frequencies)]]
-    return weights @ np.reshape(wave_columns(frequencies, np.arange(n)), (len(weights), n))

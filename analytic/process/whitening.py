@@ -6,7 +6,7 @@ import numpy as np
 
 from tszoo.analytic.batches import in_batches
 from tszoo.analytic.data.arguments import Array, within_memory
-from tszoo.analytic.data.lags import complete_rows, lagged
+from tszoo.analytic.data.lags import complete_times, lagged
 from tszoo.analytic.data.series import Series
 from tszoo.analytic.gaussian.factor import Factor, triangular_factor
 from tszoo.analytic.process import arma, theory
@@ -56,11 +56,11 @@ class Whitener:
         seen, width = series.observed, self.k + 1
         within_memory("the lagged regressors", len(series) * width * 2, "use fewer regressors")
         within_memory("their factor", 20 * ((p + 1) * width) ** 2, "use fewer lags or regressors")
-        easy = complete_rows(series, range(1, p + 1)) if q == 0 else np.arange(0)
-        self.rows = easy if conditional else np.flatnonzero(seen)
-        if len(self.rows) <= self.k + p + q:
+        easy = complete_times(series, range(1, p + 1)) if q == 0 else np.arange(0)
+        self.times = easy if conditional else np.flatnonzero(seen)
+        if len(self.times) <= self.k + p + q:
             raise ValueError(
-                f"too few points: {len(self.rows)} usable rows for {self.k + p + q} coefficients "
+                f"too few points: {len(self.times)} usable rows for {self.k + p + q} coefficients "
                 "and a variance. Give more, or use a smaller model"
             )
         columns = list(design[seen, intercept:].T)
@@ -95,8 +95,8 @@ class Whitener:
 
     def _cross_products(self, phi: Array, ma: Array, reach: int) -> Array:
         """For each set, log det and then the flattened Gram matrix."""
-        rows = np.moveaxis(self.lagged @ np.vstack([np.ones(len(phi)), -phi.T]), -1, 0)
-        gram, log_det = rows.mT @ rows, np.zeros(len(phi))
+        easy = np.moveaxis(self.lagged @ np.vstack([np.ones(len(phi)), -phi.T]), -1, 0)
+        gram, log_det = easy.mT @ easy, np.zeros(len(phi))
         filtered, counted = self.filtered, self.counted
         if reach:
             filtered, spectrum = self._shorten(reach)
@@ -124,12 +124,12 @@ class Whitener:
             def evaluate(sets: Array, reach: int = reach) -> Array:
                 return self._cross_products(phi[sets], ma[sets], reach)
 
-            rows = self._shorten(reach)[0] if reach else self.filtered
-            each = rows.size + self.lagged.size + 8 * (self.p + self.q + 1) ** 2
+            filtered = self._shorten(reach)[0] if reach else self.filtered
+            each = filtered.size + self.lagged.size + 8 * (self.p + self.q + 1) ** 2
             sets = np.flatnonzero(reaches == reach)
             found[sets] = in_batches(evaluate, sets, min(16_000_000 // each, 2048))
         gram = found[:, 1:].reshape(len(phi), self.k + 1, self.k + 1)
-        return self.basis.from_gram(gram, np.full(len(phi), len(self.rows))), found[:, 0]
+        return self.basis.from_gram(gram, np.full(len(phi), len(self.times))), found[:, 0]
 
     def rough_pacf(self) -> Array:
         """A start for optimisers: Yule–Walker on the least-squares residuals, and no MA terms."""

@@ -1,1 +1,27 @@
 """Fast forms: each family's posterior, from sufficient statistics and in whitened coordinates."""
+
+from typing import Any
+
+from tszoo.analytic.families.analysis import Analysis, OneRegression
+from tszoo.analytic.families.sinusoid import UnknownFrequency
+from tszoo.analytic.families.stationary import StationaryAnalysis
+from tszoo.analytic.families.tar.analysis import TARAnalysis
+from tszoo.models.fast.form import FastForm
+from tszoo.models.fast.frequency import fast_frequency
+from tszoo.models.fast.regression import fast_regression
+from tszoo.models.fast.stationary import fast_stationary
+from tszoo.models.fast.threshold import fast_threshold
+
+
+def fast_form(analysis: Analysis[Any] | None) -> FastForm | None:
+    """A family that reuses one of these analyses gets its fast form too."""
+    match analysis:
+        case OneRegression():
+            return fast_regression(analysis.posterior, analysis.posterior.states)
+        case StationaryAnalysis():
+            return fast_stationary(analysis)
+        case UnknownFrequency():
+            return fast_frequency(analysis)
+        case TARAnalysis():
+            return fast_threshold(analysis.posterior)
+    return None

@@ -13,7 +13,8 @@ import numpy as np
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
-from tszoo.analytic.data.arguments import Array, Draws
+from tszoo.analytic.data.arguments import Array, Parameters
+from tszoo.analytic.data.layout import Layout
 from tszoo.models.smoothing import pick
 
 type Tensors = dict[str, TensorVariable]
@@ -29,26 +30,28 @@ class Terms(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class FastForm:
     density: Callable[[Any, Tensors, TensorVariable], Terms]
-    form: Hashable
-    labels: list[str]
+    shape: Hashable
+    layout: Layout
+    places: Array
+    """Where the parameters that `density` returns lie in the layout."""
     fixed: dict[str, Array]
     table: dict[str, Array] = field(default_factory=dict)
     """Arrays with a common first axis, whose length may change without compiling again."""
-    recover: Callable[[Array, np.random.Generator], Draws] | None = None
+    recover: Callable[[Array, np.random.Generator], Parameters] | None = None
     """For a sum over splits: the rest of the parameters, given the split of each draw."""
     target_accept: float = 0.8
 
     @property
     def size(self) -> int:
-        """The length of z: a coordinate for each label, and one to pick a split."""
-        return len(self.labels) + (self.recover is not None)
+        """The length of z: a coordinate for each parameter, and one to pick a split."""
+        return len(self.places) + (self.recover is not None)
 
     @property
     def key(self) -> Hashable:
         """Equal for models that can share compiled code."""
         shapes = tuple((name, np.shape(value)) for name, value in self.fixed.items())
         rows = tuple((name, value.shape[1:]) for name, value in self.table.items())
-        return self.density, self.form, self.size, shapes, rows
+        return self.density, self.shape, self.size, shapes, rows
 
     @property
     def data(self) -> Array:
@@ -73,13 +76,20 @@ class FastForm:
 
     def terms(self, z: TensorVariable, data: TensorVariable) -> Terms:
         """For a vector laid out like `self.data`. A draw's split follows its parameters."""
-        total, parameters = self.density(self.form, self._unpacked(data), z[: len(self.labels)])
+        total, parameters = self.density(self.shape, self._unpacked(data), z[: len(self.places)])
         if self.recover is None:
             return Terms(total, parameters)
         # One more coordinate, an independent standard normal, picks each draw's split.
         split, _ = pick(total, (1 + pt.erf(z[-1] / np.sqrt(2))) / 2)
         stored = pt.concatenate([parameters[split], pt.cast(split, "float64")[None]])
         return Terms(pt.logsumexp(total) - z[-1] ** 2 / 2, stored)
+
+    def parameters(self, stored: Array, rng: np.random.Generator) -> Parameters:
+        """From what `terms` gives, a row for each draw."""
+        packed = np.zeros((len(stored), len(self.layout.labels)))
+        packed[:, self.places] = stored[:, : len(self.places)]
+        rest = {} if self.recover is None else self.recover(stored[:, -1].astype(int), rng)
+        return self.layout.unpack(packed) | rest
 
 
 def times(matrix: TensorVariable, vector: TensorVariable) -> TensorVariable:

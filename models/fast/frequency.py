@@ -15,11 +15,11 @@ from tszoo.models.fast.priors import log_prior, prior_numbers
 from tszoo.models.smoothing import AroundPeak
 
 
-def _heaviest_peak(problem: UnknownFrequency) -> AroundPeak:
-    mode, frequency = problem.frequency_modes({}).iloc[0], problem.exact.states[:, 0]
-    lower, width = problem.bounds.lower, problem.bounds.upper - problem.bounds.lower
+def _heaviest_peak(analysis: UnknownFrequency) -> AroundPeak:
+    mode, frequency = analysis.posterior.peaks().iloc[0], analysis.posterior.states[:, 0]
+    lower, width = analysis.bounds.lower, analysis.bounds.upper - analysis.bounds.lower
     inside = (frequency > mode["from"]) & (frequency < mode["to"])
-    x, weights = logit((frequency[inside] - lower) / width), problem.exact.weights[inside]
+    x, weights = logit((frequency[inside] - lower) / width), analysis.posterior.weights[inside]
     centre = np.average(x, weights=weights)
     scale = np.average((x - centre) ** 2, weights=weights) ** 0.5
     return AroundPeak(lower, width, centre, scale + 1e-15)
@@ -50,26 +50,33 @@ def _density(shape: tuple[int, int], data: Tensors, z: TensorVariable) -> Terms:
     return Terms(log_prior(data, beta, log_v) - deviance / 2 + jacobian, parameters)
 
 
-def fast_frequency(problem: UnknownFrequency) -> FastForm:
-    numbers, around = prior_numbers([problem.blocks[0].prior]), _heaviest_peak(problem)
-    peak, t = around.lower + around.width * expit(around.centre), problem.rows + 1
-    frame = problem.exact.given(np.array([[peak]]))[0].frame()
+def fast_frequency(analysis: UnknownFrequency) -> FastForm:
+    numbers, around = prior_numbers([analysis.prior.blocks[0].prior]), _heaviest_peak(analysis)
+    peak, t = around.lower + around.width * expit(around.centre), analysis.times + 1
+    frame = analysis.posterior.given(np.array([[peak]]))[0].frame()
     fixed = numbers | {
         "n": np.array(len(t)),
         "around": np.array([around.lower, around.width, around.centre, around.scale]),
         "peak": np.array(peak),
-        "middle": t.mean(),
+        "middle": np.array(t.mean()),
         "centre": frame.centre[0],
         "spread": frame.spread[0],
         "log_v": frame.log_v,
         "log_v_sd": frame.log_v_sd,
         "stretch": (frame.power * frame.log_v_sd)[0] / 2,
     }
-    cycles = np.outer(t, peak * np.arange(1, problem.harmonics + 1))
+    cycles = np.outer(t, peak * np.arange(1, analysis.harmonics + 1))
     table = {
-        "y": problem.y - problem.intercept * frame.centre[0, 0],
+        "y": analysis.y - analysis.intercept * frame.centre[0, 0],
         "time": t - t.mean(),
         "angle": 2 * np.pi * (cycles % 1),
     }
-    labels = problem.layout.labels
-    return FastForm(_density, (len(problem.labels), problem.harmonics), labels, fixed, table)
+    layout = analysis.prior.layout
+    return FastForm(
+        _density,
+        (len(analysis.labels), analysis.harmonics),
+        layout,
+        np.arange(len(layout.labels)),
+        fixed,
+        table,
+    )

@@ -1,13 +1,13 @@
 """Regressions from their triangular factors, so that a gradient's cost does not grow with T."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
-from tszoo.analytic.data.arguments import Array, Draws
-from tszoo.analytic.posterior.mixture import Block, Conditional
+from tszoo.analytic.data.arguments import Array, Parameters
+from tszoo.analytic.posterior.mixture import Posterior
 from tszoo.models.fast.form import FastForm, Tensors, Terms, times
 from tszoo.models.fast.priors import log_prior, prior_numbers
 
@@ -31,26 +31,27 @@ def _density(sizes: tuple[int, ...], data: Tensors, z: TensorVariable) -> Terms:
 
 
 def fast_regression(
-    blocks: Sequence[Block],
-    parts: Sequence[Conditional],
+    posterior: Posterior,
+    states: Array,
     log_prior: Array | None = None,
-    recover: Callable[[Array, np.random.Generator], Draws] | None = None,
+    recover: Callable[[Array, np.random.Generator], Parameters] | None = None,
 ) -> FastForm:
-    """Given `log_prior`, the parts hold regressions for each split, and those are summed out.
+    """Given `log_prior`, the states are splits, and are summed out.
 
     Each split has its own map from z, so every term of the sum is nearly the same standard
     normal, and modes that lie far apart in the parameters lie together in z.
     """
-    frames, sizes = [part.frame() for part in parts], tuple(part.rows.k for part in parts)
+    blocks, parts = posterior.blocks, posterior.given(states)
+    frames, sizes = [part.frame() for part in parts], tuple(part.factor.k for part in parts)
     spread, root = np.zeros((2, len(frames[0].centre), sum(sizes), sum(sizes)))
     for part, frame, stop in zip(parts, frames, np.cumsum(sizes)):
-        own = np.s_[stop - part.rows.k : stop]
-        spread[:, own, own], root[:, own, own] = frame.spread, part.rows.root[:, :-1, :-1]
-    errors = [part.rows.residuals(frame.centre)[:, :-1] for part, frame in zip(parts, frames)]
+        own = np.s_[stop - part.factor.k : stop]
+        spread[:, own, own], root[:, own, own] = frame.spread, part.factor.root[:, :-1, :-1]
+    errors = [part.factor.residuals(frame.centre)[:, :-1] for part, frame in zip(parts, frames)]
     log_v_sd = np.column_stack([frame.log_v_sd for frame in frames])
     each = {
-        "n": np.column_stack([part.rows.n for part in parts]),
-        "sse": np.column_stack([part.rows.sse for part in parts]),
+        "n": np.column_stack([part.factor.n for part in parts]),
+        "sse": np.column_stack([part.factor.sse for part in parts]),
         "log_v": np.column_stack([frame.log_v for frame in frames]),
         "log_v_sd": log_v_sd,
         "stretch": np.column_stack([frame.power for frame in frames]) * log_v_sd / 2,
@@ -62,8 +63,8 @@ def fast_regression(
         "log_prior": np.zeros(1) if log_prior is None else log_prior,
     }
     numbers = prior_numbers([block.prior for block in blocks])
-    labels = [label for block in blocks for label in block.labels] + [b.variance for b in blocks]
+    places = np.hstack([*(b.coefficients for b in blocks), *(b.variance for b in blocks)])
     if log_prior is None:
         only = {name: value[0] for name, value in each.items()}
-        return FastForm(_density, sizes, labels, numbers | only)
-    return FastForm(_density, sizes, labels, numbers, each, recover)
+        return FastForm(_density, sizes, posterior.layout, places, numbers | only)
+    return FastForm(_density, sizes, posterior.layout, places, numbers, each, recover)

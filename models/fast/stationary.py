@@ -6,8 +6,7 @@ import numpy as np
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
-from tszoo.analytic.families.stationary import StationaryProblem
-from tszoo.analytic.posterior.mixture import Block
+from tszoo.analytic.families.stationary import StationaryAnalysis
 from tszoo.analytic.process.theory import uniform_shapes
 from tszoo.models.fast.form import FastForm, Tensors, Terms, times
 from tszoo.models.fast.priors import log_prior, prior_numbers
@@ -27,7 +26,7 @@ def _density(shape: _Shape, data: Tensors, z: TensorVariable) -> Terms:
     x = data["pacf_centre"] + times(data["pacf_spread"], z[:d])
     pacf = pt.tanh(x)
     log_v = data["log_v"] + data["log_v_sd"] * z[d : d + 1]
-    inputs = pacf, data["filtered"], data["counted"], data["lagged"], data["prior_rows"]
+    inputs = pacf, data["filtered"], data["counted"], data["lagged"], data["pseudo_data"]
     out = pt.specify_shape(Kalman(p, each_row=False)(*inputs)[0], d + 1 + 2 * size**2)
     arma, log_det = out[:d], out[d]
     gram, lower = (out[at : at + size**2].reshape((size, size)) for at in (d + 1, d + 1 + size**2))
@@ -58,29 +57,29 @@ def _density(shape: _Shape, data: Tensors, z: TensorVariable) -> Terms:
     return Terms(prior - deviance / 2 + jacobian, parameters)
 
 
-def fast_stationary(problem: StationaryProblem, block: Block) -> FastForm:
-    """`block` is the regression's, or for an autoregression that of (intercept, φ)."""
-    data, prior, (centre, spread, regression) = problem.data, block.prior, problem.peak
+def fast_stationary(analysis: StationaryAnalysis) -> FastForm:
+    data, (block,), layout = analysis.whitener, analysis.prior.blocks, analysis.prior.layout
+    prior, (centre, spread, regression) = block.prior, analysis.peak
     p, k, basis, frame = data.p, data.k, data.basis, regression.frame()
-    autoregression = len(block.labels) > k
+    autoregression = len(block.coefficients) > k
     size, sd = np.sqrt(basis.sse), np.exp(frame.log_v[0] / 2)
 
     # The prior as rows in the data's basis. They shape the coordinates and nothing else.
-    prior_rows = np.zeros((k, k + 1, p + 1))
+    pseudo_data = np.zeros((k, k + 1, p + 1))
     if k and not prior.flat:
         own = prior.root[:k, :k]
         lags = np.s_[:] if autoregression else np.s_[:1]
-        prior_rows[:, :k, lags] = (own @ basis.spread)[..., None]
-        prior_rows[:, k, lags] = -(own @ basis.coefficients)[:, None] / size
-        prior_rows[:, k, 0] += prior.root[:k] @ prior.mean / size
+        pseudo_data[:, :k, lags] = (own @ basis.spread)[..., None]
+        pseudo_data[:, k, lags] = -(own @ basis.coefficients)[:, None] / size
+        pseudo_data[:, k, 0] += prior.root[:k] @ prior.mean / size
         if autoregression:
-            prior_rows[:, k, 1:] += prior.root[:k, k:] / size
-        prior_rows *= 1 if prior.scaled else sd
+            pseudo_data[:, k, 1:] += prior.root[:k, k:] / size
+        pseudo_data *= 1 if prior.scaled else sd
     fixed = prior_numbers([prior]) | {
-        "n": np.array(len(data.rows)),
+        "n": np.array(analysis.n),
         "sse": basis.sse,
         "lagged": data.lagged if data.q == 0 else data.lagged[:0],
-        "prior_rows": prior_rows,
+        "pseudo_data": pseudo_data,
         "pacf_centre": centre,
         "pacf_spread": spread,
         "log_v": frame.log_v,
@@ -90,7 +89,8 @@ def fast_stationary(problem: StationaryProblem, block: Block) -> FastForm:
         "centre": basis.coefficients,
         "spread": basis.spread * size,
     }
-    labels = [*problem.blocks[0].labels, *problem.layout.labels_of("phi", "ma"), "v"]
     table = {"filtered": data.filtered, "counted": data.counted}
     shape = _Shape(p, data.q, k, autoregression)
-    return FastForm(_density, shape, labels, fixed, table, target_accept=0.9)
+    return FastForm(
+        _density, shape, layout, np.arange(len(layout.labels)), fixed, table, target_accept=0.9
+    )

@@ -1,7 +1,7 @@
 """A TAR's fast form: the splits are summed out, and each draw's is recovered afterwards."""
 
 from tszoo.analytic.data.arguments import within_memory
-from tszoo.analytic.families.tar.analysis import TARProblem
+from tszoo.analytic.families.tar.posterior import TARPosterior
 from tszoo.analytic.posterior.mixture import heaviest
 from tszoo.models.fast.form import FastForm
 from tszoo.models.fast.regression import fast_regression
@@ -10,17 +10,16 @@ LEFT_OUT = 1e-7
 """The most posterior mass in the splits that the sum leaves out."""
 
 
-def fast_threshold(problem: TARProblem) -> FastForm:
-    """The sum runs over the splits that carry all but `LEFT_OUT` of the posterior."""
-    exact, layout, blocks = problem.exact, problem.layout, problem.blocks
-    splits = exact.states[heaviest(exact.weights, LEFT_OUT)]
+def fast_threshold(posterior: TARPosterior) -> FastForm:
+    layout, search = posterior.layout, posterior.search
+    splits = posterior.states[heaviest(posterior.weights, LEFT_OUT)]
     if not layout.labels_of("threshold", "delay"):
-        return fast_regression(blocks, exact.given(splits))
+        return fast_regression(posterior, splits)
     size = len(splits) * len(layout.labels) ** 2
     within_memory("the sum over splits for NUTS", 20 * size, "use method='exact'")
     return fast_regression(
-        blocks,
-        exact.given(splits),
-        problem.splits.log_prior(splits),
-        lambda chosen, rng: problem.draw_within(splits[chosen], rng),
+        posterior,
+        splits,
+        search.log_prior(splits),
+        lambda chosen, rng: search.draw_within(splits[chosen], rng),
     )

@@ -1,1 +1,20 @@
-"""What `tz.fit` returns."""
+"""What `tz.fit` and `tz.load` return: a `Fit`, with a subclass for each family."""
+
+from tszoo.fits.base import Fit
+from tszoo.fits.linear import ARFit, RegressionFit, SinusoidFit
+from tszoo.fits.tar import TARFit
+from tszoo.models import AR, TAR, Regression, Sinusoid
+from tszoo.models.base import Bound
+
+__all__ = ["ARFit", "Fit", "RegressionFit", "SinusoidFit", "TARFit"]
+
+_CLASSES: dict[type, type[Fit]] = {
+    AR: ARFit,
+    Regression: RegressionFit,
+    Sinusoid: SinusoidFit,
+    TAR: TARFit,
+}
+
+
+def fit_class(bound: Bound) -> type[Fit]:
+    return next((_CLASSES[c] for c in type(bound.model).__mro__ if c in _CLASSES), Fit)

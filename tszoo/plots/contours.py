@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from tszoo.analytic.data.arguments import Array, number
 from tszoo.analytic.data.layout import spaced, stack
-from tszoo.analytic.posterior.single import LinearPosterior
+from tszoo.analytic.posterior.single import SinglePosterior
 from tszoo.fits.base import Fit
 from tszoo.plots.sources import Source, exact_of, named
 from tszoo.plots.style import GREY, SKY, dots, legend, look, name, panel, percent
@@ -37,9 +37,9 @@ def joint(
     found = named("joint", sources)
     probs = sorted({number("each of probs", prob, 0, 1) for prob in np.ravel(probs)})
     first = next(iter(found.values()))
-    pair = _pair(first.problem.layout.labels, x, y)
+    pair = _pair(first.layout.labels, x, y)
     for source in found.values():
-        _pair(source.problem.layout.labels, *pair)
+        _pair(source.layout.labels, *pair)
     ax, held = panel(ax, (6, 4.5)), " and ".join(map(percent, probs))
     if len(found) == 1 and isinstance(first, Fit):
         some = stack(spaced(first.draws, 1000), pair)
@@ -54,7 +54,7 @@ def joint(
             label=text if len(found) > 1 else held,
             **style,
         )
-    if pair == AR2 and all(s.problem.layout.labels_of("phi") == AR2 for s in found.values()):
+    if pair == AR2 and all(s.layout.labels_of("phi") == AR2 for s in found.values()):
         _triangle(ax, zoom)
     name(ax, pair[0], pair[1])
     legend(ax, above=True, title=f"{held} of each posterior" if len(found) > 1 else None)
@@ -74,7 +74,7 @@ def _pair(labels: list[str], x: str | None, y: str | None) -> list[str]:
 def _contours(source: Source, pair: list[str], probs: list[float]) -> Array:
     """Points along every contour, with a row of NaN after each."""
     exact = exact_of(source)
-    if isinstance(exact, LinearPosterior) and exact.block.prior.scaled and "v" not in pair:
+    if isinstance(exact, SinglePosterior) and exact.blocks[0].prior.scaled and "v" not in pair:
         curves = _ellipses(exact, pair, probs)
     else:
         draws = exact.draw(EXACT_DRAWS, seed=0) if exact else source.draws  # type: ignore[union-attr]
@@ -82,9 +82,9 @@ def _contours(source: Source, pair: list[str], probs: list[float]) -> Array:
     return np.vstack([part for curve in curves for part in (curve, [[np.nan, np.nan]])])
 
 
-def _ellipses(exact: LinearPosterior, pair: list[str], probs: list[float]) -> list[Array]:
+def _ellipses(exact: SinglePosterior, pair: list[str], probs: list[float]) -> list[Array]:
     """A bivariate Student t has P(radius² > r²) = (1 + r²/df)^(−df/2)."""
-    at, post = [exact.block.labels.index(label) for label in pair], exact.regression
+    at, post = exact.layout.places(pair), exact.regression
     df, spread = 2 * post.shape[0], post.spread[0, at]  # type: ignore[union-attr]
     root = np.linalg.qr(spread.T, mode="r") * np.sqrt(2 * post.scale[0] / df)  # type: ignore[union-attr]
     angle = np.linspace(0, 2 * np.pi, 181)

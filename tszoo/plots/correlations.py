@@ -45,7 +45,7 @@ def acf(
     sampling error as well as for the parameters, and every family has one.
     """
     ends = tails(prob)
-    y = source.problem.series if isinstance(source, Fit) else as_series(source)
+    y = source.bound.data.series if isinstance(source, Fit) else as_series(source)
     if max_lag is not None:
         whole("max_lag", max_lag, 1, min(MAX_LAG, len(y) - 1))
     sample = _correlations(y, max_lag)
@@ -92,17 +92,17 @@ def _white_noise(ax: Axes, n: int, prob: float) -> None:
 def residuals(fit: Fit, *, axes: Any = None) -> Array:
     """Standardised one-step errors: over time, by prediction, their ACF, and a normal Q-Q plot."""
     require_fit("residuals", fit)
-    problem, fitted = fit.problem, fit.fitted()
+    bound, fitted = fit.bound, fit.fitted()
     errors = (fitted["observed"] - fitted["mean"]) / fitted["sd"]
-    spaced_out, n = on_timeline(len(problem.series), problem.rows, errors), len(errors)
+    spaced_out, n = on_timeline(len(bound.data.series), bound.times, errors), len(errors)
     axes = over_time, by_mean, lagged, normal = panels(axes, 4, 2, (WIDTH, 5.2))
 
-    line(over_time, time_axis(over_time, problem.series.index), spaced_out, color=BLUE)
+    line(over_time, time_axis(over_time, bound.data.series.index), spaced_out, color=BLUE)
     dots(by_mean, fitted["mean"].to_numpy(), errors.to_numpy(), BLUE)
     for ax in (over_time, by_mean):
         ax.axhline(0, color=GREY, linewidth=0.6)
         name(ax, y="standardised residual")
-    name(by_mean, x=f"predicted {problem.series.name}")
+    name(by_mean, x=f"predicted {bound.data.series.name}")
 
     # Gaps can leave a lag with no pairs of residuals; it is left out.
     centred, seen = np.nan_to_num(spaced_out - errors.mean()), ~np.isnan(spaced_out)
@@ -113,8 +113,8 @@ def residuals(fit: Fit, *, axes: Any = None) -> Array:
     lagged.set_ylim(np.abs(lagged.get_ylim()).max() * np.array([-1.1, 1.7]))  # room for the key
     legend(lagged)
     title = None
-    if n >= problem.lag_count + 3:
-        test = ljung_box(problem, errors, None)
+    if n >= bound.process.fitted_lags + 3:
+        test = ljung_box(bound, errors, None)
         title = f"Ljung–Box p = {test['p_value']:.2g} at {test['lags']:.0f} lags"
     name(lagged, "lag", "autocorrelation", title)
 

@@ -7,12 +7,14 @@ from matplotlib.axes import Axes
 
 from tszoo.analytic.classical.describe import periodogram
 from tszoo.analytic.data.arguments import MAX_COEFFICIENTS, Array, percent_labels, tails, whole
-from tszoo.analytic.data.lags import spread_lags
-from tszoo.analytic.data.layout import spaced, stack
+from tszoo.analytic.data.layout import spaced
+from tszoo.analytic.families.sinusoid import FrequencyPosterior
 from tszoo.analytic.process.theory import reciprocal_roots
+from tszoo.fits import ARFit, TARFit
 from tszoo.fits.base import Fit
+from tszoo.fits.linear import ARMAFit
 from tszoo.plots.densities import curve
-from tszoo.plots.sources import Source, require_family, require_fit, require_source
+from tszoo.plots.sources import Source, exact_of, require_fit, require_source, wrong_family
 from tszoo.plots.style import (
     BLACK,
     BLUE,
@@ -31,24 +33,17 @@ from tszoo.plots.timeaxis import band, line, on_timeline, time_axis
 PER_STEP = "frequency (cycles per step)"
 
 
-def _polynomials(fit: Fit, most: int) -> dict[str, Array]:
-    """Some draws of φ for each regime; a model without regimes has one, named ""."""
-    lags: dict[str, dict[int, str]] = {}
-    for label in fit.problem.layout.labels_of("phi"):
-        regime, _, lag = label.removeprefix("phi[").removesuffix("]").rpartition(", ")
-        lags.setdefault(regime, {})[int(lag)] = label
-    draws = spaced(fit.draws, most)
-    return {j: spread_lags(stack(draws, [*own.values()]), [*own]) for j, own in lags.items()}
-
-
 def roots(fit: Fit, *, ax: Axes | None = None) -> Axes:
     """Draws of the reciprocal roots, by regime in a TAR. Stationary ones lie inside the circle."""
     require_fit("roots", fit)
-    polynomials = _polynomials(fit, 500)
-    require_family("roots", fit, bool(polynomials), "a model with autoregressive terms")
+    polynomials = fit.polynomials() if isinstance(fit, TARFit) else {}
+    if isinstance(fit, ARMAFit) and fit.polynomial().size:
+        polynomials = {"": fit.polynomial()}
+    if not polynomials:
+        raise wrong_family("roots", fit, "a model with autoregressive terms")
     ax, angle = panel(ax, (4.8, 4.8)), np.linspace(0, 2 * np.pi, 361)
     ax.plot(np.cos(angle), np.sin(angle), color=BLACK, linewidth=0.8, label="unit circle")
-    for i, (regime, phi) in enumerate(polynomials.items()):
+    for i, (regime, phi) in enumerate(spaced(polynomials, 500).items()):
         found = reciprocal_roots(phi[:: 1 + phi.shape[1] ** 2 // 500]).ravel()
         color, _, marker = look(i)
         label = f"{regime} regime" if regime else "draws"
@@ -65,17 +60,11 @@ def roots(fit: Fit, *, ax: Axes | None = None) -> Axes:
 def spectrum(fit: Fit, *, prob: float = 0.95, ax: Axes | None = None) -> Axes:
     """The spectrum's median and band over the periodogram. A regression's is its errors'."""
     require_fit("spectrum", fit)
-    require_family(
-        "spectrum", fit, hasattr(fit, "spectrum"), "an AR, or a Regression with ARMA errors"
-    )
-    grid, problem = np.linspace(0, 0.5, 401), fit.problem
-    for phi in _polynomials(fit, 1000).values():  # a sharp peak could fall between the points
-        grid = np.union1d(grid, np.abs(np.angle(reciprocal_roots(phi.mean(axis=0)))) / (2 * np.pi))
-    table, errors = fit.spectrum(grid, prob), problem.series.values
-    if hasattr(problem, "trend"):
-        centre = {label: np.mean(values, keepdims=True) for label, values in fit.draws.items()}
-        errors = errors - problem.trend(centre, np.s_[:])[0]
-    raw, ax = periodogram(errors), panel(ax)
+    if not isinstance(fit, ARMAFit):
+        raise wrong_family("spectrum", fit, "an AR, or a Regression")
+    peaks = np.abs(np.angle(reciprocal_roots(fit.polynomial().mean(axis=0)))) / (2 * np.pi)
+    grid = np.union1d(np.linspace(0, 0.5, 401), peaks)  # a sharp one could fall between the points
+    table, raw, ax = fit.spectrum(grid, prob), periodogram(fit.detrended()), panel(ax)
     dots(ax, raw.index.to_numpy(), raw.to_numpy(), GREY, label="periodogram")
     ax.plot(grid, table["median"], color=BLUE, label=f"model, {percent(prob)}")
     _, lower, upper = table.to_numpy().T
@@ -91,17 +80,18 @@ def spectrum(fit: Fit, *, prob: float = 0.95, ax: Axes | None = None) -> Axes:
 def components(fit: Fit, most: int = 4, *, prob: float = 0.95, axes: Any = None) -> Array:
     """An AR's series, and below it the latent components of its `most` most persistent roots."""
     require_fit("components", fit)
-    require_family("components", fit, hasattr(fit, "components"), "an AR")
+    if not isinstance(fit, ARFit):
+        raise wrong_family("components", fit, "an AR")
     found = fit.roots().head(whole("most", most, 1, MAX_COEFFICIENTS))
     table, y, count = fit.components(prob), fit.y, len(found) + 1
-    rows = y.index.get_indexer(table.index)
+    times = y.index.get_indexer(table.index)
     axes = panels(axes, count, 1, (WIDTH, 0.5 + 1.3 * count), sharex=True)
     x = [time_axis(ax, y.index) for ax in axes][-1]
     line(axes[0], x, y.to_numpy(), color=BLACK)
     name(axes[0], y=str(y.name))
     for ax, (j, root) in zip(axes[1:], found.iterrows()):
         columns = [(part, f"root {j}") for part in ["mean", *percent_labels(tails(prob))]]
-        mean, lower, upper = on_timeline(len(y), rows, table[columns]).T
+        mean, lower, upper = on_timeline(len(y), times, table[columns]).T
         line(ax, x, mean, color=BLUE)
         band(ax, x, lower, upper, color=BLUE)
         cycle = f"period {root['period']:.3g}, modulus {root['modulus']:.2f}"
@@ -115,18 +105,21 @@ def components(fit: Fit, most: int = 4, *, prob: float = 0.95, axes: Any = None)
 def frequency(source: Source, *, axes: Any = None) -> Array:
     """An unknown frequency's exact posterior: each mode's mass, and the heaviest mode close up."""
     require_source("frequency", source)
-    problem: Any = source.problem
-    unknown = hasattr(problem, "frequency_modes")
-    require_family("frequency", source, unknown, "a Sinusoid of unknown frequency")
-    modes, marginal = problem.frequency_modes({}), problem.exact.marginal("frequency")
+    if not isinstance(posterior := exact_of(source), FrequencyPosterior):
+        raise wrong_family("frequency", source, "a Sinusoid of unknown frequency")
+    analysis, modes, marginal = (
+        posterior.analysis,
+        posterior.peaks(),
+        posterior.marginal("frequency"),
+    )
     axes = overall, close = panels(axes, 2, 2, (WIDTH, 3), width_ratios=[3, 2])
 
-    raw = periodogram(problem.series)
+    raw = periodogram(analysis.data.series)
     overall.plot(raw.index, raw / raw.max(), color=GREY, linewidth=0.7, label="periodogram, scaled")
     overall.vlines(modes["frequency"], 0, modes["mass"], color=BLUE)
     overall.plot(modes["frequency"], modes["mass"], "o", color=BLUE, markersize=4, label="mode")
-    pad = 0.02 * (problem.bounds.upper - problem.bounds.lower)
-    overall.set(xlim=(problem.bounds.lower - pad, problem.bounds.upper + pad), ylim=(0, 1.05))
+    pad = 0.02 * (analysis.bounds.upper - analysis.bounds.lower)
+    overall.set(xlim=(analysis.bounds.lower - pad, analysis.bounds.upper + pad), ylim=(0, 1.05))
     name(overall, PER_STEP, "posterior mass")
     legend(overall, above=True)
 

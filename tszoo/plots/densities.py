@@ -21,12 +21,12 @@ _METHODS = {"nuts": "NUTS draws", "metropolis": "Metropolis draws", "exact": "ex
 def posterior(fit: Fit, labels: str | Sequence[str] | None = None, *, axes: Any = None) -> Array:
     """A histogram of the draws under the exact density, for each parameter or for `labels`."""
     require_fit("posterior", fit)
-    chosen = [labels] if isinstance(labels, str) else list(labels or fit.problem.layout.labels)
+    chosen = [labels] if isinstance(labels, str) else list(labels or fit.layout.labels)
     for label in chosen:
-        require_label(fit.problem, label)
+        require_label(fit, label)
     own, exact, draws = axes is None, exact_of(fit), fit.draws
     if not set(chosen) <= set(draws):
-        draws |= fit.problem.derived(draws)
+        draws |= fit.derived()
     columns = len(chosen) if len(chosen) <= 4 else min(int(np.ceil(len(chosen) ** 0.5)), 6)
     width, height = max(2.5 * columns, 4), max(1.6 * -(-len(chosen) // columns) + 0.45, 2.6)
     # The panels have no y labels, so fixed margins do; a layout engine would double the time.
@@ -115,11 +115,11 @@ def density(sources: Any, label: str = "v", *, ax: Axes | None = None) -> Axes:
 
 
 def _marginal(source: Source, label: str) -> Marginal:
-    require_label(source.problem, label)
+    require_label(source, label)
     if exact := exact_of(source):
         return exact.marginal(label)
-    draws = source.draws  # type: ignore[union-attr]
-    values = (draws | source.problem.derived(draws))[label]
+    assert isinstance(source, Fit)
+    values = (source.draws | source.derived())[label]
     counts, edges = np.histogram(values[np.isfinite(values)], "fd")
     return Steps(counts * 1.0, edges[:-1], edges[1:])
 

@@ -36,12 +36,12 @@ def series(
         )
     index = y.index[shown]
     if forecast is not None:
-        future = fit.problem.series.timeline.future(forecast.draws.sizes["time"])
+        future = fit.bound.data.series.timeline.future(forecast.draws.sizes["time"])
         if not future.equals(forecast.draws.indexes["time"]):
             raise ValueError("the forecast does not start where this fit's series ends")
         index = index.append(future).rename(index.name)
     fitted = fit.fitted()
-    mean, sd = on_timeline(len(y), fit.problem.rows, fitted[["mean", "sd"]])[shown].T
+    mean, sd = on_timeline(len(y), fit.bound.times, fitted[["mean", "sd"]])[shown].T
 
     ax = panel(ax)
     past, ahead = np.split(time_axis(ax, index), [len(mean)])

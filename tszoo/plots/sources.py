@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tszoo.analytic.families.problem import Problem
 from tszoo.analytic.posterior.mixture import Posterior
 from tszoo.fits.base import Fit
 
@@ -22,21 +21,21 @@ def require_source(plot: str, source: Any) -> None:
         )
 
 
-def require_family(plot: str, source: Source, suits: bool, family: str) -> None:
-    if not suits:
-        got = repr(source.model) if isinstance(source, Fit) else f"parameters {source.labels}"
-        raise ValueError(f"plots.{plot} is for {family}, got {got}")
+def wrong_family(plot: str, source: Source, family: str) -> ValueError:
+    got = repr(source.model) if isinstance(source, Fit) else f"parameters {source.labels}"
+    return ValueError(f"plots.{plot} is for {family}, got {got}")
 
 
-def require_label(problem: Problem, label: str) -> None:
-    if label not in (known := [*problem.layout.labels, *problem.derived_labels]):
+def require_label(source: Source, label: str) -> None:
+    if label in source.layout.labels:
+        return
+    derived = source.derived() if isinstance(source, Fit) else source.derived
+    if label not in (known := [*source.layout.labels, *derived]):
         raise ValueError(f"there is no parameter {label!r}; the labels are {known}")
 
 
 def exact_of(source: Source) -> Posterior | None:
-    if isinstance(source, Posterior):
-        return source
-    return source.exact if source.problem.has_exact else None
+    return source if isinstance(source, Posterior) else source.bound.posterior
 
 
 def named(plot: str, sources: Any) -> dict[str, Source]:

@@ -8,10 +8,11 @@ from matplotlib.patheffects import withStroke
 
 from tszoo.analytic.data.arguments import Array, tails
 from tszoo.analytic.data.layout import spaced, stack
-from tszoo.analytic.marginals.base import Steps
+from tszoo.analytic.families.tar.posterior import TARPosterior
+from tszoo.analytic.marginals.base import Marginal, Steps
 from tszoo.fits.base import Fit
 from tszoo.plots.densities import curve
-from tszoo.plots.sources import Source, require_family, require_fit, require_source
+from tszoo.plots.sources import Source, exact_of, require_fit, require_source, wrong_family
 from tszoo.plots.style import (
     BLUE,
     GREY,
@@ -30,22 +31,23 @@ SURE = 0.9
 LEAST_DELAY = 0.005
 
 
-def _tar(plot: str, source: Source) -> Any:
-    require_family(plot, source, hasattr(source.problem, "regime_probabilities"), "a TAR")
-    return source.problem
+def _tar(plot: str, source: Source) -> TARPosterior:
+    if not isinstance(posterior := exact_of(source), TARPosterior):
+        raise wrong_family(plot, source, "a TAR")
+    return posterior
 
 
-def _rule(problem: Any) -> tuple[int | None, Array]:
+def _rule(posterior: TARPosterior) -> tuple[int | None, Array]:
     """The delay and thresholds of the most probable split, if y's own past picks the regime."""
-    if problem.x is not None or problem.regimes.partition:
+    sample, (split, thresholds) = posterior.search.sample, posterior.likeliest
+    if sample.data.x is not None or sample.regimes.partition:
         return None, np.zeros(0)
-    split = problem.exact.states[[problem.exact.weights.argmax()]]
-    return problem.regimes.delays[split[0, 0]], np.mean(problem.splits.gaps(split), axis=0)[0]
+    return sample.regimes.delays[split[0]], thresholds
 
 
-def _mark(ax: Axes, x: Array, y: Array, fit: Fit) -> Array:
+def _mark(ax: Axes, x: Array, posterior: TARPosterior) -> Array:
     """Mark each row by its most probable regime, hollow where that is in doubt, and return it."""
-    chances = fit.regime_probabilities()
+    chances, y = posterior.regime_probabilities(), posterior.search.sample.y
     best, sure = chances.to_numpy().argmax(axis=1), chances.to_numpy().max(axis=1) >= SURE
     size = float(np.clip(70 / np.sqrt(len(x)), 1.5, 5))
     hollow: dict[str, Any] = {
@@ -66,11 +68,11 @@ def _mark(ax: Axes, x: Array, y: Array, fit: Fit) -> Array:
 def regimes(fit: Fit, *, ax: Axes | None = None) -> Axes:
     """The series, with each point marked by the regime that most probably produced it."""
     require_fit("regimes", fit)
-    problem, y, ax = _tar("regimes", fit), fit.y, panel(ax)
+    posterior, y, ax = _tar("regimes", fit), fit.y, panel(ax)
     x = time_axis(ax, y.index)
     line(ax, x, y.to_numpy(), color=GREY, linewidth=0.7)
-    _mark(ax, x[problem.rows], problem.y, fit)
-    delay, cuts = _rule(problem)
+    _mark(ax, x[fit.bound.times], posterior)
+    delay, cuts = _rule(posterior)
     for i, cut in enumerate(cuts):
         label = None if i else f"threshold, acting {delay} step{'s' * (delay != 1)} later"
         ax.axhline(cut, color=GREY, linestyle="--", linewidth=0.8, label=label)
@@ -88,17 +90,18 @@ def lag_scatter(
     regressed on this one, so that it runs through the points.
     """
     require_fit("lag_scatter", fit)
-    problem, ends = _tar("lag_scatter", fit), tails(prob)
-    (delay, cuts), allowed = _rule(problem), problem.regimes.needed(outside=problem.x is not None)
-    require_family("lag_scatter", fit, bool(allowed), "a TAR that uses y's own past")
+    posterior, ends = _tar("lag_scatter", fit), tails(prob)
+    (delay, cuts), sample, series = _rule(posterior), posterior.search.sample, fit.bound.data.series
+    if not (allowed := fit.bound.process.needs(sample.data.x)):
+        raise wrong_family("lag_scatter", fit, "a TAR that uses y's own past")
     lag = (delay or allowed[0]) if lag is None else lag
     if lag not in allowed:
         raise ValueError(f"lag must be one that the model uses, {allowed}, got {lag!r}")
-    past, ax = problem.series.values[problem.rows - int(lag)], panel(ax, (6, 4.5))
-    best, draws = _mark(ax, past, problem.y, fit), spaced(fit.draws, 1000)
+    past, ax = series.values[sample.times - int(lag)], panel(ax, (6, 4.5))
+    best, draws = _mark(ax, past, posterior), spaced(fit.draws, 1000)
     halo = withStroke(linewidth=3.5, foreground="white")  # or the line is lost among its points
-    for j, (labels, columns) in enumerate(zip(problem.labels, problem.columns)):
-        x, design = past[best == j], problem.design[np.ix_(best == j, columns)]
+    for j, (labels, columns) in enumerate(zip(sample.regimes.labels, sample.regimes.columns)):
+        x, design = past[best == j], sample.design[np.ix_(best == j, columns)]
         if len(x) < 2 or not np.ptp(x):
             continue
         grid, centred = np.linspace(x.min(), x.max(), 30), x - x.mean()
@@ -111,7 +114,7 @@ def lag_scatter(
         )
     for i, cut in enumerate(cuts if lag == delay else []):
         ax.axvline(cut, color=GREY, linestyle=":", label=None if i else "threshold")
-    name(ax, f"{problem.series.name}[t-{lag}]", f"{problem.series.name}[t]")
+    name(ax, f"{series.name}[t-{lag}]", f"{series.name}[t]")
     legend(ax, above=True)
     return ax
 
@@ -122,30 +125,31 @@ def threshold(source: Source, *, axes: Any = None) -> Array:
     With one threshold and an unknown delay, each delay has a curve whose area is its probability.
     """
     require_source("threshold", source)
-    problem = _tar("threshold", source)
-    labels, delayed = problem.layout.labels_of("threshold"), "delay" in problem.layout.labels
-    require_family(
-        "threshold", source, labels or delayed, "a TAR whose threshold or delay is unknown"
-    )
+    posterior = _tar("threshold", source)
+    labels, delayed = posterior.layout.labels_of("threshold"), "delay" in posterior.layout.labels
+    if not (labels or delayed):
+        raise wrong_family("threshold", source, "a TAR whose threshold or delay is unknown")
     count = bool(labels) + delayed
     axes = panels(axes, count, count, (WIDTH if count > 1 else 6, 3), width_ratios=[5, 2][:count])
     if labels:
-        _threshold_densities(axes[0], problem, labels, delayed)
+        _threshold_densities(axes[0], posterior, labels, delayed)
     if delayed:
-        delays = problem.regimes.delays
-        axes[-1].bar(delays, problem.exact.marginal("delay").pmf(delays), color=BLUE)
+        delays = posterior.search.regimes.delays
+        axes[-1].bar(delays, posterior.marginal("delay").pdf(delays), color=BLUE)
         whole_ticks(axes[-1], 8)
         name(axes[-1], "delay", "posterior probability")
     return axes
 
 
-def _threshold_densities(ax: Axes, problem: Any, labels: list[str], delayed: bool) -> None:
-    curves = {label: (1.0, problem.exact.marginal(label)) for label in labels}
+def _threshold_densities(
+    ax: Axes, posterior: TARPosterior, labels: list[str], delayed: bool
+) -> None:
+    curves = {label: (1.0, posterior.marginal(label)) for label in labels}
     if delayed and len(labels) == 1:
-        curves, splits = {}, problem.exact.splits().groupby("delay")
+        curves, splits = {}, posterior.splits().groupby("delay")
         for delay, own in splits:
             if (mass := own["probability"].sum()) >= min(LEAST_DELAY, 1 / len(splits)):
-                steps = Steps(*own[["probability", "lower", "upper"]].to_numpy().T)
+                steps: Marginal = Steps(*own[["probability", "lower", "upper"]].to_numpy().T)
                 curves[f"delay {delay}"] = mass, steps
     ends = np.array([steps.ppf([0.002, 0.998]) for _, steps in curves.values()])
     window = np.array([ends.min(), ends.max()]) + np.ptp(ends) * np.array([-0.05, 0.05])
@@ -154,7 +158,6 @@ def _threshold_densities(ax: Axes, problem: Any, labels: list[str], delayed: boo
         ax.plot(x, mass * y, color=color, linestyle=dashes, linewidth=1.2, label=label)
         ax.fill_between(x, mass * y, color=color, alpha=0.2, linewidth=0)
     ax.set_ylim(bottom=0)
-    variable = problem.series.name if problem.x is None else problem.x.names[0]
-    name(ax, f"threshold on {variable}", "density")
+    name(ax, f"threshold on {posterior.search.sample.variable}", "density")
     if delayed or len(labels) > 1:
         legend(ax, above=True)

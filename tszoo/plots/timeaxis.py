@@ -38,10 +38,10 @@ def time_axis(ax: Axes, index: pd.Index) -> Array:
     return index.to_numpy()
 
 
-def on_timeline(length: int, rows: Array, values: Any) -> Array:
-    """Values at some rows, with NaN at the rest, so that no line crosses a gap."""
+def on_timeline(length: int, times: Array, values: Any) -> Array:
+    """Values at some times, with NaN at the rest, so that no line crosses a gap."""
     full = np.full((length, *np.shape(values)[1:]), np.nan)
-    full[rows] = values
+    full[times] = values
     return full
 
 

@@ -1,7 +1,7 @@
-"""Compile a reduced PyMC model for nutpie, once for each shape of model.
+"""Compile a fast form for nutpie, once for each shape of model.
 
 `nutpie.compile_pymc_model` would do, but it spends 6 to 10 s in every process on wrappers that
-it cannot cache. A reduced model has one variable and one data vector, so a short wrapper is
+it cannot cache. A fast form has one variable and one data vector, so a short wrapper is
 enough, and PyTensor's disk cache can keep it. It fills the fields of nutpie's own compiled
 model, which is why nutpie's version is capped.
 """
@@ -47,16 +47,16 @@ _callbacks: dict[Hashable, tuple[Any, ...]] = {}
 _compiling = threading.Lock()
 
 
-def _graph(reduced: FastForm) -> Any:
+def _graph(form: FastForm) -> Any:
     """(z, data) -> (log density, its gradient, the parameters), as a Numba function."""
     z, data = pt.dvector("z"), pt.dvector("data")
-    terms = reduced.terms(pt.specify_shape(z, reduced.size), data[1:])
+    terms = form.terms(pt.specify_shape(z, form.size), data[1:])
     logp, parameters = rewrite_graph(list(terms), include=["canonicalize", "stabilize"])
     return pm.compile([z, data], [logp, pt.grad(logp, z), parameters], mode="NUMBA").vm.jit_fn
 
 
-def _compile(reduced: FastForm) -> tuple[Any, ...]:
-    graph = _graph(reduced)
+def _compile(form: FastForm) -> tuple[Any, ...]:
+    graph = _graph(form)
     key = CACHED_SRC_FUNCTIONS.get(graph.py_func)
     wrapper = compile_numba_function_src(
         _WRAPPER,
@@ -81,15 +81,15 @@ def _compile(reduced: FastForm) -> tuple[Any, ...]:
     )
 
 
-def compiled(reduced: FastForm) -> CompiledPyMCModel:
+def compiled(form: FastForm) -> CompiledPyMCModel:
     """The model with these data. Fits share code, and never data."""
     with _compiling:
-        if reduced.key not in _callbacks:
+        if form.key not in _callbacks:
             # With fast math, fresh and cached code round differently, and so would a seed's draws.
             with pytensor.config.change_flags(numba__fastmath=False):
-                _callbacks[reduced.key] = _compile(reduced)
-    density, expand, _ = _callbacks[reduced.key]
-    data, size = reduced.data, reduced.size
+                _callbacks[form.key] = _compile(form)
+    density, expand, _ = _callbacks[form.key]
+    data, size = form.data, form.size
 
     def start(seed: int) -> Array:  # dispersed, since z is roughly standard normal
         return np.random.default_rng(seed).uniform(-2, 2, size)

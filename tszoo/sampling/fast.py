@@ -1,4 +1,4 @@
-"""Run nutpie on a model's reduced form."""
+"""Run nutpie on a model's fast form."""
 
 from typing import Any
 
@@ -6,9 +6,10 @@ import numpy as np
 import nutpie
 import pyarrow
 
-from tszoo.analytic.data.arguments import Array, Draws
+from tszoo.analytic.data.arguments import Array, Parameters
 from tszoo.models.fast.form import FastForm
 from tszoo.sampling.compiler import compiled
+from tszoo.trees import in_chains
 
 TUNE = 300
 _STATISTICS = (
@@ -24,23 +25,23 @@ _STATISTICS = (
 
 
 def sample(
-    reduced: FastForm,
+    form: FastForm,
     draws: int,
     chains: int,
     rng: np.random.Generator,
     progressbar: bool,
     target_accept: float | None = None,
-) -> tuple[Draws, Draws]:
+) -> tuple[Parameters, dict[str, Array]]:
     """(chain, draw) arrays of the parameters and of the sampler's statistics.
 
     A `target_accept` in place of the model's own also gets a longer warm-up.
     """
     sampler = nutpie.sample(
-        compiled(reduced),
+        compiled(form),
         draws=draws,
         tune=4 * TUNE if target_accept else TUNE,
         chains=chains,
-        target_accept=target_accept or reduced.target_accept,
+        target_accept=target_accept or form.target_accept,
         seed=int(rng.integers(2**63)),
         progress_bar=progressbar,
         return_raw_trace=True,  # nutpie's own conversion takes longer than the sampling
@@ -56,9 +57,6 @@ def sample(
         return np.stack([np.asarray(batch.column(name))[-draws:] for batch in batches])
 
     flat = [pyarrow.array(batch.column("parameters")).flatten().to_numpy() for batch in values]
-    parameters = np.stack([chain.reshape(-1, reduced.size)[-draws:] for chain in flat])
-    found = dict(zip(reduced.labels, np.moveaxis(parameters, -1, 0)))
-    if reduced.recover is not None:
-        rest = reduced.recover(parameters[..., -1].ravel().astype(int), rng)
-        found |= {label: each.reshape(chains, draws) for label, each in rest.items()}
+    stored = np.vstack([chain.reshape(-1, form.size)[-draws:] for chain in flat])
+    found = in_chains(form.parameters(stored, rng), (chains, draws))
     return found, {name: column(statistics, name) for name in _STATISTICS}

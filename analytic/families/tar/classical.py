@@ -1,19 +1,17 @@
 """The classical analysis of a threshold autoregression."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
 from tszoo.analytic.classical.estimates import Estimate, least_squares
-from tszoo.analytic.families.tar.posterior import by_block, estimable
+from tszoo.analytic.families.tar.splits import Splits
+from tszoo.analytic.families.tar.weights import by_block, estimable
 from tszoo.analytic.gaussian.factor import Factor, side_by_side
 from tszoo.analytic.gaussian.priors import Reference
-
-if TYPE_CHECKING:
-    from tszoo.analytic.families.tar.analysis import TARProblem
 
 
 class FTest(NamedTuple):
@@ -33,7 +31,7 @@ class ThresholdEstimate(Estimate):
     """
 
     rule: str
-    _rows: dict[str, Factor]
+    _factors: dict[str, Factor]
     _labels: dict[str, list[str]]
     _errors: pd.Series
     regime: pd.Series
@@ -42,21 +40,23 @@ class ThresholdEstimate(Estimate):
     @property
     def separate(self) -> dict[str, Estimate]:
         """One regression for each regime, with its own variance."""
-        for name, rows in self._rows.items():
-            if rows.n <= rows.k:
+        for name, factor in self._factors.items():
+            if factor.n <= factor.k:
                 raise ValueError(f"the {name} regime has too few rows for a variance of its own")
-        parts = self._rows.items()
-        return {j: least_squares(rows, self._labels[j], variance=f"v[{j}]") for j, rows in parts}
+        parts = self._factors.items()
+        return {
+            j: least_squares(factor, self._labels[j], variance=f"v[{j}]") for j, factor in parts
+        }
 
     @property
     def pooled(self) -> Estimate:
         """One regression with a shared variance: the same estimates, other standard errors."""
         labels = [label for own in self._labels.values() for label in own]
-        return least_squares(side_by_side(list(self._rows.values())), labels)
+        return least_squares(side_by_side(list(self._factors.values())), labels)
 
     def _unbiased(self) -> tuple[pd.Series, pd.Series]:
         df = pd.Series({j: fit.n - fit.n_params + 1 for j, fit in self.separate.items()})
-        return pd.Series({j: float(rows.sse) for j, rows in self._rows.items()}) / df, df
+        return pd.Series({j: float(factor.sse) for j, factor in self._factors.items()}) / df, df
 
     @property
     def f_test(self) -> FTest:
@@ -76,41 +76,38 @@ class ThresholdEstimate(Estimate):
         return title, table, [f"Rule: {self.rule}", *notes]
 
 
-def threshold_mle(problem: "TARProblem") -> ThresholdEstimate:
+def threshold_mle(splits: Splits) -> ThresholdEstimate:
     """The best of every split: least squares if the variance is shared, else profile likelihood."""
-    splits, regimes = problem.splits, problem.regimes
-    good = np.flatnonzero(estimable(problem, "least squares"))
-    n, sse = (part[:, good] for part in by_block(problem)[:2])
+    sample, regimes, layout = splits.sample, splits.regimes, splits.regimes.layout
+    good = np.flatnonzero(estimable(splits, "least squares"))
+    n, sse = (part[:, good] for part in by_block(splits)[:2])
     split = splits.candidates[0][good[(n * np.log(sse / n)).sum(axis=0).argmin()]]
     thresholds = splits.gaps(split[None])[0]
 
-    regime, errors, rows = np.empty(splits.n, dtype=int), np.empty(splits.n), {}
+    regime, errors, factors = np.empty(splits.n, dtype=int), np.empty(splits.n), []
     for j, mine in enumerate(np.split(splits.order[split[0]], split[1:])):
-        design, y = problem.design[np.ix_(mine, problem.columns[j])], problem.y[mine]
-        own = rows[regimes.names[j]] = Factor.of(
-            list(design.T[regimes.intercept :]), y, regimes.intercept
-        )
-        regime[mine], errors[mine] = j, y - design @ own.coefficients
-    parts = [side_by_side(list(rows.values()))] if regimes.shared else rows.values()
-    blocks = problem.as_blocks([Reference().sized(own) for own in problem.labels])
-    fits = [least_squares(own, b.labels, variance=b.variance) for own, b in zip(parts, blocks)]
+        design, y = sample.design[np.ix_(mine, splits.columns[j])], sample.y[mine]
+        factors.append(Factor.of(list(design.T[regimes.intercept :]), y, regimes.intercept))
+        regime[mine], errors[mine] = j, y - design @ factors[-1].coefficients
 
-    params = {label: values[0] for label, values in problem.named(split[None], thresholds).items()}
-    se = dict.fromkeys(params, np.nan)
-    for fit in fits:
-        params.update(fit.params.items())
-        se.update(fit.se.items())
-    labels, index = pd.Index(problem.layout.labels), problem.series.index[problem.rows]
+    params, se = np.zeros(len(layout.labels)), np.full(len(layout.labels), np.nan)
+    parts = [side_by_side(factors)] if regimes.shared else factors
+    blocks = regimes.blocks([Reference().sized(own) for own in regimes.labels])
+    for part, (own, variance, _) in zip(parts, blocks):
+        fit, places = least_squares(part, [layout.labels[at] for at in own]), [*own, variance]
+        params[places], se[places] = fit.params, fit.se
+    params = layout.pack(layout.unpack(params[None]) | splits.named(split[None], thresholds))[0]
+    labels, index = pd.Index(layout.labels), sample.data.series.index[sample.times]
     return ThresholdEstimate(
-        pd.Series([params[label] for label in labels], labels, float),
-        pd.Series([se[label] for label in labels], labels),
-        sum(fit.loglik for fit in fits),
+        pd.Series(params, labels),
+        pd.Series(se, labels),
+        float(sum(part.loglik for part in parts)),
         splits.n,
         len(labels),
         "Least squares" if regimes.shared else "Profile likelihood",
-        problem.describe(split, thresholds[0]),
-        rows,
-        dict(zip(regimes.names, problem.labels)),
+        splits.describe(split, thresholds[0]),
+        dict(zip(regimes.names, factors)),
+        dict(zip(regimes.names, regimes.labels)),
         pd.Series(errors, index, name="residual"),
         pd.Series(pd.Categorical.from_codes(regime, regimes.names), index, name="regime"),
     )

@@ -1,16 +1,12 @@
 """The book's sampler for a two-regime TAR: random-walk Metropolis, with a Gibbs step for v."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from tszoo.analytic.data.arguments import Array, Draws
-from tszoo.analytic.families.tar.posterior import estimable
+from tszoo.analytic.data.arguments import Array, Parameters
+from tszoo.analytic.families.tar.analysis import TARAnalysis
+from tszoo.analytic.families.tar.weights import estimable
+from tszoo.analytic.gaussian.conditional import condition
 from tszoo.analytic.gaussian.variance_priors import InverseGamma
-from tszoo.analytic.posterior.mixture import condition
-
-if TYPE_CHECKING:
-    from tszoo.analytic.families.tar.analysis import TARProblem
 
 WARM_UP = 1000
 TARGET_ACCEPTANCE = 0.35
@@ -20,30 +16,30 @@ STEPS = ("low", "high", "threshold")
 class _Chains:
     """All chains at once. Coefficients are padded to (chain, regime, every column)."""
 
-    def __init__(self, problem: "TARProblem", chains: int, rng: np.random.Generator) -> None:
-        self.rng, self.shared, splits = rng, problem.regimes.shared, problem.splits
+    def __init__(self, analysis: TARAnalysis, chains: int, rng: np.random.Generator) -> None:
+        self.rng, self.shared, splits = rng, analysis.splits.regimes.shared, analysis.splits
         self.sorted, self.sums, self.root = (
             splits.sorted[0],
             splits.cumulative(0),
-            problem.data.root,
+            splits.factor.root,
         )
-        k, priors = problem.data.k, problem.priors
+        k, priors = splits.factor.k, analysis.regime_priors
         self.scaled = priors[0].scaled
         noises = [prior.noise for prior in priors if isinstance(prior.noise, InverseGamma)]
         self.alpha, self.beta0 = np.array([(noise.alpha, noise.beta) for noise in noises]).T
-        self.prior_rows = np.array([len(prior.root) * self.scaled for prior in priors])
+        self.pseudo_count = np.array([len(prior.root) * self.scaled for prior in priors])
 
         # Start near the least-squares split, and propose with the shape that it suggests.
         candidates = splits.candidates[0]
         good = np.ones(len(candidates), dtype=bool)
         if priors[0].flat:
-            good = estimable(problem, "the reference prior")
+            good = estimable(splits, "the reference prior")
         start = candidates[[np.where(good, splits.least_squares[0].sum(axis=0), np.inf).argmin()]]
         self.allowed = np.zeros(splits.n + 1, dtype=bool)
         self.allowed[candidates[good, 1]] = True
         self.prior_mean, centre, log_v = np.zeros((2, k)), np.zeros((2, k)), np.zeros(2)
         self.prior_root, self.shape = np.zeros((2, 2, k, k))
-        for j, (prior, columns) in enumerate(zip(priors, problem.columns)):
+        for j, (prior, columns) in enumerate(zip(priors, splits.columns)):
             frame = condition(splits.regime(start, j), prior).frame()
             self.prior_mean[j, columns], centre[j, columns] = prior.mean, frame.centre[0]
             self.prior_root[j][: len(prior.root), columns] = prior.root
@@ -104,7 +100,7 @@ class _Chains:
         return accept
 
     def draw_variance(self) -> None:
-        n = self.prior_rows + self.cut[:, None] * (1, -1) + (0, len(self.sorted))
+        n = self.pseudo_count + self.cut[:, None] * (1, -1) + (0, len(self.sorted))
         squares = np.maximum(self.sse, 0) + self.scaled * self.penalty
         if self.shared:
             n, squares = n.sum(axis=1, keepdims=True), squares.sum(axis=1, keepdims=True)
@@ -120,35 +116,38 @@ class _Chains:
 
 
 def metropolis(
-    problem: "TARProblem", draws: int, chains: int, rng: np.random.Generator
-) -> tuple[Draws, Draws]:
+    analysis: TARAnalysis, draws: int, chains: int, rng: np.random.Generator
+) -> tuple[Parameters, dict[str, Array]]:
     """(chain, draw) arrays of the parameters, and of each step's acceptance rate.
 
     Step sizes are tuned in a warm-up that is discarded. A random walk needs more sweeps to
     cross more coefficients, so one draw is kept from every max(5, 2k).
     """
-    regimes = problem.regimes
+    splits, regimes = analysis.splits, analysis.splits.regimes
     if len(regimes.lags) != 2 or len(regimes.delays) != 1:
         raise ValueError(
             "method='metropolis' needs two regimes and one delay; use 'nuts' or 'exact'"
         )
-    if not all(isinstance(prior.noise, InverseGamma) for prior in problem.priors):
+    if not all(isinstance(prior.noise, InverseGamma) for prior in analysis.priors):
         raise ValueError(
             "method='metropolis' draws v by a Gibbs step, which needs an InverseGamma noise "
             "prior; use 'nuts' or 'exact'"
         )
-    state = _Chains(problem, chains, rng)
+    state = _Chains(analysis, chains, rng)
     for sweep in range(WARM_UP):
         state.step *= np.exp((state.sweep() - TARGET_ACCEPTANCE) * 2 / (sweep + 4) ** 0.6)
-    thinning = max(5, 2 * max(map(len, problem.columns)))
+    thinning = max(5, 2 * max(map(len, splits.columns)))
     beta, v = np.empty((chains, draws, *state.beta.shape[1:])), np.empty((chains, draws, 2))
     threshold, rates = np.empty((chains, draws)), np.empty((chains, draws, len(STEPS)))
     for draw in range(draws):
         rates[:, draw] = sum(state.sweep() for _ in range(thinning)) / thinning
         beta[:, draw], v[:, draw], threshold[:, draw] = state.beta, state.v, state.threshold
 
-    found = {"threshold": threshold} | dict(zip(problem.variances, np.moveaxis(v, -1, 0)))
-    for j, (labels, columns) in enumerate(zip(problem.labels, problem.columns)):
-        found |= {label: beta[:, :, j, column] for label, column in zip(labels, columns)}
-    moved = STEPS if problem.splits.bounds else STEPS[:2]
+    layout = regimes.layout
+    packed = np.zeros((chains, draws, len(layout.labels)))
+    for j, (labels, columns) in enumerate(zip(regimes.labels, splits.columns)):
+        packed[..., layout.places(labels)] = beta[:, :, j, columns]
+    found = layout.unpack(packed) | {"v": v[..., 0] if regimes.shared else v}
+    found |= {"threshold": threshold} if splits.bounds else {}
+    moved = STEPS if splits.bounds else STEPS[:2]
     return found, {f"acceptance_{name}": rates[..., i] for i, name in enumerate(moved)}

@@ -1,6 +1,5 @@
 """The shape of a threshold model, before any data: its regimes, their lags and what picks them."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +11,8 @@ import numpy as np
 from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.data.layout import Layout, Variable
 from tszoo.analytic.data.regressors import Regressors
-from tszoo.analytic.gaussian.priors import Uniform
+from tszoo.analytic.gaussian.priors import RegressionPrior, Uniform
+from tszoo.analytic.posterior.joint_prior import Block
 
 type Partition = Callable[[Array], Any]
 
@@ -69,7 +69,7 @@ class Regimes:
         if isinstance(self.cuts, Uniform | None):
             variables.append(Variable("threshold", {} if len(self.lags) == 2 else {"cut": [1, 2]}))
         if len(self.delays) > 1:
-            variables.append(Variable("delay"))
+            variables.append(Variable("delay", discrete=True))
         return Layout(variables)
 
     @property
@@ -115,27 +115,27 @@ class Regimes:
         parts = zip(self.names, tests, sizes)
         return ", ".join(f"{name} if {test} ({size:,} rows)" for name, test, size in parts)
 
-    def simulate(
-        self,
-        start: Sequence[float],
-        phi: Sequence[Array],
-        intercept: Array,
-        sd: Array,
-        shocks: Array,
-        outside: Array | None,
-    ) -> Array:
-        """One path after `start`, for a fixed rule. Plain floats are fastest for a single path."""
-        y, reach, cuts, (delay,) = list(start), len(start), self.cuts, self.delays
-        assert isinstance(cuts, tuple)
-        terms = [list(zip(lags, own.tolist())) for lags, own in zip(self.lags, phi)]
-        constants, sds = intercept.tolist(), sd.tolist()
-        for t, shock in enumerate(shocks.tolist()):
-            if self.partition:
-                j = int(self.classify(np.array([y[: -reach - 1 : -1]]))[0])
-            else:
-                j = bisect_left(cuts, y[-delay] if outside is None else outside[max(t - delay, 0)])
-            y.append(constants[j] + sum([w * y[-lag] for lag, w in terms[j]]) + sds[j] * shock)
-        return np.array(y[reach:])
+    @cached_property
+    def labels(self) -> list[list[str]]:
+        """Of each regime's coefficients."""
+        return [
+            [f"intercept[{name}]"] * self.intercept + [f"phi[{name}, {lag}]" for lag in lags]
+            for name, lags in zip(self.names, self.lags)
+        ]
+
+    @cached_property
+    def columns(self) -> list[list[int]]:
+        """Each regime's, among those of the regression on all the lags."""
+        k = self.intercept
+        return [[0] * k + [k + self.all_lags.index(lag) for lag in own] for own in self.lags]
+
+    def blocks(self, priors: Sequence[RegressionPrior]) -> list[Block]:
+        """A regression for each regime, or one for them all if they share their variance."""
+        own = list(map(self.layout.places, self.labels))
+        variances = self.layout.places(self.layout.labels_of("v")).tolist()
+        if self.shared:
+            return [Block(np.concatenate(own), variances[0], RegressionPrior.side_by_side(priors))]
+        return list(map(Block, own, variances, priors))
 
 
 @dataclass(frozen=True, repr=False)

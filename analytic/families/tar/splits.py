@@ -7,65 +7,36 @@ threshold the number of sorted rows at or below it.
 """
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
 from tszoo.analytic.batches import in_batches
-from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.data.arguments import Array, Parameters
+from tszoo.analytic.data.layout import count, vectors
 from tszoo.analytic.families.tar.regimes import Trimmed
-from tszoo.analytic.gaussian.factor import Factor, log_det, running_gram
+from tszoo.analytic.families.tar.sample import Sample
+from tszoo.analytic.gaussian.conditional import batch_size
+from tszoo.analytic.gaussian.factor import Factor, log_det, running_gram, side_by_side
 from tszoo.analytic.gaussian.priors import Uniform
-from tszoo.analytic.posterior.mixture import batch_size
 
 MAX_SPLITS = 15_000_000
-FEWEST_ROWS = 15  # fewer, in a tail, leave the slopes so loose that forecasts explode
 
 
 class Splits:
-    def __init__(
-        self,
-        data: Factor,
-        table: Array,
-        drivers: Array,
-        columns: Sequence[Sequence[int]],
-        threshold: Uniform | tuple[float, ...] | None,
-    ) -> None:
-        """`drivers` is the threshold variable under each delay; `columns`, each regime's."""
-        self.data, self.columns, self.n = data, columns, len(table)
-        self.table, self.order = data.whiten(table), np.argsort(drivers, axis=1)
-        self.sorted = np.take_along_axis(drivers, self.order, axis=1)
-        self.fixed = threshold if isinstance(threshold, tuple) else None
-        self.guarded = isinstance(threshold, Trimmed | None)
-        self.bounds = threshold if isinstance(threshold, Uniform) else None
-        if threshold is None:
-            self.bounds = self._default_range()
+    """Where the model leaves the thresholds' range open, it is the trimmed one."""
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample, self.regimes, self.factor = sample, sample.regimes, sample.factor
+        self.columns, self.n = sample.regimes.columns, len(sample.y)
+        cuts = sample.regimes.cuts or sample.trimmed_range()
+        self.fixed = cuts if isinstance(cuts, tuple) else None
+        self.bounds = cuts if isinstance(cuts, Uniform) else None
+        self.table = self.factor.whiten(np.column_stack([sample.design, sample.y]))
+        self.order = np.argsort(sample.drivers, axis=1)
+        self.sorted = np.take_along_axis(sample.drivers, self.order, axis=1)
         self._lock, self._latest = threading.Lock(), (-1, np.zeros(0))
-
-    @cached_property
-    def fewest(self) -> list[int]:
-        """Rows that the default range leaves each regime; in a short series, down to k + 2."""
-        room = self.n // (2 * len(self.columns))
-        wanted = [max(2 * len(own) + 3, FEWEST_ROWS) for own in self.columns]
-        return [max(min(rows, room), len(own) + 2) for rows, own in zip(wanted, self.columns)]
-
-    def _default_range(self) -> Trimmed:
-        if sum(self.fewest) > self.n:
-            raise ValueError(
-                f"too few points: {self.n} usable rows, but the regimes need {sum(self.fewest)}. "
-                "Give more, lower the order, or give a range with tz.priors.Uniform"
-            )
-        lower, upper = (
-            self.sorted[:, self.fewest[0] - 1].max(),
-            self.sorted[:, -self.fewest[-1]].min(),
-        )
-        if lower >= upper:
-            raise ValueError(
-                f"the threshold variable has too many ties at {lower:g} for any threshold to "
-                f"leave {self.fewest[0]} rows low and {self.fewest[-1]} high"
-            )
-        return Trimmed(lower, upper, self.fewest[1])
 
     @cached_property
     def _edges(self) -> Array:
@@ -80,6 +51,50 @@ class Splits:
         return self._edges[splits[:, :1], splits[:, 1:]], self._edges[
             splits[:, :1], splits[:, 1:] + 1
         ]
+
+    def named(self, splits: Array, thresholds: Array) -> Parameters:
+        """Whichever of the thresholds and the delay are unknown."""
+        found = {
+            "threshold": thresholds[:, 0] if len(self.columns) == 2 else thresholds,
+            "delay": np.array(self.regimes.delays)[splits[:, 0]],
+        }
+        return {name: found[name] for name in found if name in self.regimes.layout.variables}
+
+    def draw_within(self, splits: Array, rng: np.random.Generator) -> Parameters:
+        """Given its split, a threshold is uniform on its gap."""
+        lower, upper = self.gaps(splits)
+        inside = np.minimum(rng.uniform(lower, upper), np.nextafter(upper, -np.inf))
+        return self.named(splits, np.sort(inside, axis=1))
+
+    def log_volume(self, splits: Array) -> Array:
+        """Of the thresholds that give each split. Two in one gap fill half of its square."""
+        if self.fixed is not None:
+            return np.zeros(len(splits))
+        lower, upper = self.gaps(splits)
+        return np.log((upper - lower).prod(axis=1) / (1 + (np.diff(lower) == 0).sum(axis=1)))
+
+    def locate(self, parameters: Parameters) -> Array:
+        """The split that each draw's thresholds and delay give."""
+        size, delays = count(parameters), self.regimes.delays
+        delay = np.searchsorted(delays, parameters.get("delay", np.full(size, delays[0])))
+        cuts = np.tile(self.fixed, (size, 1)) if self.fixed else vectors(parameters, "threshold")
+        below = [self.sorted[d].searchsorted(own, "right") for d, own in zip(delay, cuts)]
+        return np.column_stack([delay, below])
+
+    def find(self, splits: Array, among: Array) -> Array:
+        """Where each split lies among some that are in order; −1 if it is not there."""
+        if self.fixed is not None:
+            keys, wanted = among[:, 0], splits[:, 0]
+        else:
+            digits = (self.n + 1) ** np.arange(splits.shape[1])[::-1]
+            keys, wanted = among @ digits, splits @ digits
+        places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+        return np.where(keys[places] == wanted, places, -1)
+
+    def describe(self, split: Array, thresholds: Array) -> str:
+        """A split's rule in words, with the rows in each regime."""
+        sizes = self.sizes(split[None])[0]
+        return self.regimes.describe(self.sample.variable, split[0], thresholds, sizes)
 
     def sizes(self, splits: Array) -> Array:
         return np.diff(splits[:, 1:], axis=1, prepend=0, append=self.n)
@@ -119,10 +134,7 @@ class Splits:
     def log_prior(self, splits: Array) -> Array:
         """The log prior probability of some of the candidates."""
         candidates, log_prior = self.candidates
-        if self.fixed is not None:
-            return log_prior[splits[:, 0]]
-        digits = (self.n + 1) ** np.arange(splits.shape[1])[::-1]
-        return log_prior[np.searchsorted(candidates @ digits, splits @ digits)]
+        return log_prior[self.find(splits, candidates)]
 
     def cumulative(self, delay: int) -> Array:
         """Cross-products of the first 0, 1, ..., n sorted rows. One delay's are held at a time."""
@@ -135,11 +147,15 @@ class Splits:
         """Regime j's regression under each split."""
         start = splits[:, j] if j else np.zeros(len(splits), dtype=int)
         stop = splits[:, j + 1] if j + 1 < len(self.columns) else np.full(len(splits), self.n)
-        gram = np.empty((len(splits), *self.data.root.shape))
+        gram = np.empty((len(splits), *self.factor.root.shape))
         for delay in np.flatnonzero(np.bincount(splits[:, 0])).tolist():
             sums, mine = self.cumulative(delay), np.flatnonzero(splits[:, 0] == delay)
             gram[mine] = sums.take(stop[mine], axis=0) - sums.take(start[mine], axis=0)
-        return self.data.from_gram(gram, stop - start).select(self.columns[j])
+        return self.factor.from_gram(gram, stop - start).select(self.columns[j])
+
+    def block_factors(self, splits: Array) -> list[Factor]:
+        parts = [self.regime(splits, j) for j in range(len(self.columns))]
+        return [side_by_side(parts)] if self.regimes.shared else parts
 
     def map(self, function: Callable[[Array], Array], splits: Array, k: int) -> Array:
         """`function(splits)` in batches, a delay at a time. The splits are in order of delay."""
@@ -159,20 +175,27 @@ class Splits:
                 order = np.lexsort([splits[:, j + 1] - splits[:, j], splits[:, 0]])
                 splits, back = splits[order], np.empty_like(order)
                 back[order] = np.arange(len(order))
-        return self.map(lambda part: function(self.regime(part, j)), splits, self.data.k)[back]
+        return self.map(lambda part: function(self.regime(part, j)), splits, self.factor.k)[back]
 
     @cached_property
     def least_squares(self) -> tuple[Array, Array, Array]:
         """For each regime and candidate: SSE, log √det X'X, and whether X has full rank."""
         found = []
         for j, own in enumerate(self.columns):
-            overall = np.abs(self.data.select(own).root.diagonal()[:-1])
+            overall = np.abs(self.factor.select(own).root.diagonal()[:-1])
 
-            def measure(rows: Factor, overall: Array = overall) -> Array:
-                pivots = np.abs(rows.root.diagonal(axis1=1, axis2=2)[:, :-1])
-                full = (pivots > 3e-6 * overall).all(axis=1) & (rows.n >= rows.k)
-                return np.column_stack([rows.sse, log_det(rows.root[:, :-1, :-1]), full])
+            def measure(factor: Factor, overall: Array = overall) -> Array:
+                pivots = np.abs(factor.root.diagonal(axis1=1, axis2=2)[:, :-1])
+                full = (pivots > 3e-6 * overall).all(axis=1) & (factor.n >= factor.k)
+                return np.column_stack([factor.sse, log_det(factor.root[:, :-1, :-1]), full])
 
             found.append(self.each(measure, self.candidates[0], j).T)
         sse, volume, full = (np.array(part) for part in zip(*found))
         return sse, volume, full > 0
+
+    def refuse_perfect_fit(self) -> None:
+        if self.least_squares[0].sum(axis=0).min() < 1e-12 * self.factor.sse:
+            raise ValueError(
+                "the model is a perfect fit: within its regimes y is an exact function of its "
+                "past, so there is no noise variance to estimate"
+            )

@@ -1,0 +1,35 @@
+"""A series with its regressors: all the data of one fit."""
+
+from dataclasses import dataclass
+
+from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.data.regressors import Regressors
+from tszoo.analytic.data.series import Series
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    series: Series
+    regressors: Regressors | None = None
+
+    @property
+    def y(self) -> Array:
+        return self.series.values
+
+    @property
+    def x(self) -> Array | None:
+        return None if self.regressors is None else self.regressors.values
+
+    def head(self, length: int) -> "Data":
+        return Data(self.series.head(length), self.regressors and self.regressors.head(length))
+
+    def require_x(self) -> None:
+        """Refuse regressors that are missing where y was seen."""
+        if self.regressors is not None:
+            self.regressors.require_complete(self.series.observed, self.series.index)
+
+    def describe(self, used: int) -> str:
+        """The series' name, and how much of it a likelihood covers."""
+        gaps = len(self.series) - int(self.series.observed.sum())
+        text = f"{self.series.name}, {used:,} rows used of {len(self.series):,}"
+        return f"{text} ({gaps:,} missing)" if gaps else text

@@ -1,0 +1,77 @@
+"""What can be said of a model and its data without sampling."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from tszoo.analytic.classical.estimates import Estimate, least_squares
+from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.data.dataset import Data
+from tszoo.analytic.data.layout import Layout
+from tszoo.analytic.gaussian.conditional import warn_if_overwhelmed
+from tszoo.analytic.gaussian.factor import Factor
+from tszoo.analytic.gaussian.priors import Prior
+from tszoo.analytic.posterior.joint_prior import Block, JointPrior
+from tszoo.analytic.posterior.mixture import Posterior
+from tszoo.analytic.posterior.single import SinglePosterior, sequential_scores
+
+
+class Analysis[P: Posterior](ABC):
+    """Making one refuses data that the model cannot be fitted to."""
+
+    prior: JointPrior
+    has_posterior = True
+
+    @abstractmethod
+    def _solve(self) -> P: ...
+
+    @abstractmethod
+    def mle(self) -> Estimate: ...
+
+    @cached_property
+    def posterior(self) -> P:
+        return self._solve()
+
+    @property
+    def nuts_work(self) -> int:
+        """Roughly the operations in one gradient of the fast form, where that can be many."""
+        return 0
+
+    def modes(self) -> pd.DataFrame:
+        return self.posterior.modes()
+
+    def review(self) -> None:
+        """Warn where the model as given sits badly with the data."""
+        if self.prior.proper:
+            posterior = self.posterior
+            for part in posterior.given(posterior.states[[posterior.weights.argmax()]]):
+                warn_if_overwhelmed(part)
+
+
+class OneRegression(Analysis[SinglePosterior]):
+    """A model with no state. `design` gives its columns at some times."""
+
+    def __init__(
+        self,
+        data: Data,
+        layout: Layout,
+        factor: Factor,
+        design: Callable[[Array], Array],
+        prior: Prior,
+    ) -> None:
+        self.data, self.factor, self.design = data, factor, design
+        self.prior = JointPrior(layout, [Block.first(factor.k, layout, prior)], repr(prior))
+
+    def _solve(self) -> SinglePosterior:
+        return SinglePosterior(self.prior, self.factor, self.data.describe(int(self.factor.n)))
+
+    def mle(self) -> Estimate:
+        return least_squares(self.factor, self.prior.layout.labels[:-1])
+
+    def future_scores(self, times: Array, scored: Array) -> Array:
+        """log p(y[t] | y before t), for those of the likelihood's times that are `scored`."""
+        prior, which = self.prior.blocks[0].prior, np.searchsorted(times, scored)
+        return sequential_scores(self.design(times), self.data.y[times], self.factor, prior, which)

@@ -1,0 +1,94 @@
+"""A TAR's process. Each path picks its own regime at each step."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tszoo.analytic.data.arguments import Array, Parameters
+from tszoo.analytic.data.lags import lagged, with_ones
+from tszoo.analytic.data.layout import count, vectors
+from tszoo.analytic.families.tar.regimes import Regimes
+from tszoo.analytic.process.base import Normal, Process
+
+
+class ThresholdProcess(Process):
+    def __init__(self, regimes: Regimes) -> None:
+        self.regimes, self.lags, self.x_lags = regimes, regimes.all_lags, regimes.delays
+
+    def needs(self, x: Array | None) -> Sequence[int]:
+        return self.regimes.needed(outside=x is not None)
+
+    def windows(self, y: Array, times: Array) -> Array:
+        """What a partition sees at each time: the last values, newest first."""
+        return np.column_stack(lagged(y, times, self.needs(None)))
+
+    def drivers(self, y: Array, x: Array | None, times: Array) -> Array:
+        """The threshold variable at each time, under each delay."""
+        if self.regimes.partition:
+            return self.regimes.classify(self.windows(y, times))[None] * 1.0
+        return np.array(lagged(y if x is None else x[:, 0], times, self.regimes.delays))
+
+    def phi(self, parameters: Parameters) -> list[Array]:
+        """Each regime's coefficients, on its own lags."""
+        stops = np.cumsum(list(map(len, self.regimes.lags)))
+        return np.split(vectors(parameters, "phi"), stops[:-1], axis=1)
+
+    def _unpack(self, parameters: Parameters) -> tuple[Array, Array, Array, Array]:
+        """Intercepts and noise sds by regime, thresholds, and the delay: a row for each draw."""
+        size, regimes = count(parameters), len(self.regimes.lags)
+        cuts = vectors(parameters, "threshold") if "threshold" in parameters else self.regimes.cuts
+        return (
+            np.broadcast_to(parameters.get("intercept", 0.0), (size, regimes)),
+            np.broadcast_to(np.sqrt(vectors(parameters, "v")), (size, regimes)),
+            np.broadcast_to(np.asarray(cuts), (size, regimes - 1)),
+            np.broadcast_to(parameters.get("delay", self.regimes.delays[0]), size),
+        )
+
+    def one_step(self, parameters: Parameters, y: Array, x: Array | None, times: Array) -> Normal:
+        intercept, sds, cuts, delay = self._unpack(parameters)
+        driver = self.drivers(y, x, times)[np.searchsorted(self.regimes.delays, delay)]
+        for j, (lags, phi) in enumerate(zip(self.regimes.lags, self.phi(parameters))):
+            design = with_ones(lagged(y, times, lags), True, len(times))
+            own = np.column_stack([intercept[:, j], phi]) @ design.T
+            if j == 0:
+                mean, sd = own, sds[:, :1]
+            else:
+                above = driver > cuts[:, [j - 1]]
+                mean, sd = np.where(above, own, mean), np.where(above, sds[:, [j]], sd)
+        return Normal(mean, sd)
+
+    def paths(
+        self, parameters: Parameters, history: Array, x: Array | None, shocks: Array
+    ) -> Array:
+        """Each number is an array over the draws, or for one path a float, which is faster."""
+        several, regimes = len(shocks) > 1, self.regimes
+        where: Any = np.where if several else lambda test, a, b: a if test else b
+
+        def numbers(values: Array) -> Any:
+            return values.T.copy() if several else values[0].tolist()
+
+        intercept, sd, cuts, delay = map(numbers, self._unpack(parameters))
+        terms = [
+            list(zip(lags, numbers(phi))) for lags, phi in zip(regimes.lags, self.phi(parameters))
+        ]
+        y, (first, *others) = self.last(history, x).tolist(), regimes.delays
+        reach, outside = len(y), None if x is None else x[:, 0].tolist()
+        for t, shock in enumerate(numbers(shocks), start=len(history)):
+            if regimes.partition:
+                driver = regimes.classify(
+                    np.column_stack(np.broadcast_arrays(*y[: -reach - 1 : -1]))
+                )
+            else:
+                driver = y[-first] if outside is None else outside[t - first]
+                for other in others:
+                    lagged_value = y[-other] if outside is None else outside[t - other]
+                    driver = where(delay == other, lagged_value, driver)
+            value = None
+            for j, own in enumerate(terms):
+                new = intercept[j] + sd[j] * shock
+                for lag, phi in own:
+                    new += phi * y[-lag]
+                value = where(driver > cuts[j - 1], new, value) if j else new
+            y.append(value)
+        return np.reshape(y[reach:], shocks.shape[::-1]).T

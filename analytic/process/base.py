@@ -1,0 +1,133 @@
+"""A process says how a series evolves, given its parameters.
+
+It has two methods, and every simulation, forecast, residual and pointwise likelihood comes from
+them. `y` and `x` have a row for each time, with NaN in the gaps. Results have a row for each draw.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from tszoo.analytic.data.arguments import MAX_LAG, Array, Parameters, whole
+from tszoo.analytic.data.dataset import Data
+from tszoo.analytic.data.lags import complete_times, lagged
+from tszoo.analytic.gaussian.factor import LOG_2PI
+
+
+class Distribution(Protocol):
+    """What a process predicts. Any frozen distribution from `scipy.stats` will do."""
+
+    def mean(self) -> Array: ...
+    def std(self) -> Array: ...
+    def logpdf(self, y: Array) -> Array: ...
+    def ppf(self, q: Array) -> Array: ...
+
+
+class Normal(NamedTuple):
+    """SciPy's `norm`, without its import time or its checks."""
+
+    loc: Array
+    scale: Array
+
+    def mean(self) -> Array:
+        return self.loc
+
+    def std(self) -> Array:
+        return self.scale
+
+    def logpdf(self, y: Array) -> Array:
+        return -(LOG_2PI + ((y - self.loc) / self.scale) ** 2) / 2 - np.log(self.scale)
+
+    def ppf(self, q: Array) -> Array:
+        return self.loc + self.scale * ndtri(q)
+
+
+class GapError(ValueError):
+    """A path cannot start, because the history lacks its value at this time."""
+
+    def __init__(self, time: int) -> None:
+        self.time = time
+
+
+class Process(ABC):
+    lags: Sequence[int] = ()
+    """The lags of y that the process is conditional on."""
+    x_lags: Sequence[int] = (0,)
+    hidden = 0
+    """Shocks beyond one a step, which come first and draw what the history leaves unknown."""
+    filters = False
+    """Whether a prediction depends on the whole past."""
+
+    @abstractmethod
+    def one_step(
+        self, parameters: Parameters, y: Array, x: Array | None, times: Array
+    ) -> Distribution:
+        """The distribution of y at each of the times, given the values before it."""
+
+    @abstractmethod
+    def paths(
+        self, parameters: Parameters, history: Array, x: Array | None, shocks: Array
+    ) -> Array:
+        """Continue the history, driven by standard normal shocks. x covers both."""
+
+    def needs(self, x: Array | None) -> Sequence[int]:
+        """The lags of y that must have been seen."""
+        return self.lags
+
+    @property
+    def fitted_lags(self) -> int:
+        """The degrees of freedom that a fit takes from its residuals' autocorrelations."""
+        return len(self.lags)
+
+    def times(self, data: Data) -> Array:
+        """Those that the likelihood covers: y was seen there, with all that it needs."""
+        times = complete_times(data.series, self.needs(data.x))
+        if data.x is None:
+            return times
+        times, missing = times[times >= max(self.x_lags)], np.isnan(data.x).any(axis=1)
+        return times[~np.any(lagged(missing, times, self.x_lags), axis=0)]
+
+    def last(self, history: Array, x: Array | None) -> Array:
+        """The values from which a path starts, oldest first."""
+        start = len(history) - max(self.needs(x), default=0)
+        if (missing := np.flatnonzero(np.isnan(history[start:]))).size:
+            raise GapError(start + missing[-1])
+        return history[start:]
+
+
+class Markov(Process):
+    """A process whose next value depends on a few lags, through `step(parameters, past, x)`.
+
+    `step` returns the next value's distribution, and must broadcast over axes (draw, time).
+    After those, each parameter has its own shape, `past` has a column for each of the `lags`, and
+    x, unless it is None, one for each regressor.
+    """
+
+    def __init__(
+        self, lags: Sequence[int], step: Callable[[Parameters, Array, Array | None], Distribution]
+    ) -> None:
+        self.lags, self.step = [whole("each lag", lag, 1, MAX_LAG) for lag in lags], step
+
+    def _step(
+        self, parameters: Parameters, past: Array, x: Array | None, times: Array
+    ) -> Distribution:
+        over_time = {name: values[:, None] for name, values in parameters.items()}
+        return self.step(over_time, past, None if x is None else x[None, times])
+
+    def one_step(
+        self, parameters: Parameters, y: Array, x: Array | None, times: Array
+    ) -> Distribution:
+        return self._step(parameters, y[None, times[:, None] - np.array(self.lags, int)], x, times)
+
+    def paths(
+        self, parameters: Parameters, history: Array, x: Array | None, shocks: Array
+    ) -> Array:
+        last, lags = self.last(history, x), np.array(self.lags, int)
+        y = np.hstack([np.tile(last, (len(shocks), 1)), np.empty(shocks.shape)])
+        for step, quantile in enumerate(ndtr(shocks.T)):
+            t, time = len(last) + step, np.array([len(history) + step])
+            y[:, [t]] = self._step(parameters, y[:, None, t - lags], x, time).ppf(quantile[:, None])
+        return y[:, len(last) :]

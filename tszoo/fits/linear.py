@@ -1,0 +1,135 @@
+"""Fits of the autoregression, the sinusoid and the regression."""
+
+from abc import abstractmethod
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from tszoo.analytic.data.arguments import Array, Draws
+from tszoo.analytic.data.layout import subset, vectors
+from tszoo.analytic.families.ar import ARAnalysis
+from tszoo.analytic.families.sinusoid import FrequencyPosterior
+from tszoo.analytic.process import dynamics
+from tszoo.analytic.process.autoregression import Autoregression
+from tszoo.analytic.process.waves import Trend, amplitude_table
+from tszoo.fits.base import Fit
+from tszoo.models import AR, Regression, Sinusoid
+
+
+class ARMAFit[M: AR | Regression](Fit[M]):
+    """A fit with AR coefficients, of the series itself or of a regression's errors."""
+
+    @abstractmethod
+    def polynomial(self) -> Array:
+        """Draws of φ at every lag from 1."""
+
+    @abstractmethod
+    def detrended(self) -> Array:
+        """The series that those coefficients describe."""
+
+    def roots(self, prob: float = 0.95) -> pd.DataFrame:
+        """Median modulus and period of each reciprocal root or pair, with intervals.
+
+        The table describes the draws with the commonest number of complex pairs; `share` is
+        their probability.
+        """
+        return dynamics.roots_table(self.polynomial(), prob)
+
+    def spectrum(self, frequency: ArrayLike | None = None, prob: float = 0.95) -> pd.DataFrame:
+        """The spectral density's median and band, on the scale of the periodogram."""
+        ma, v = vectors(self.parameters, "ma"), self.parameters["v"]
+        return dynamics.spectrum_table(self.polynomial(), ma, v, frequency, prob)
+
+
+class ARFit(ARMAFit[AR]):
+    """The fit of a `tz.AR`."""
+
+    @property
+    def _ar(self) -> Autoregression:
+        return Autoregression(self.model.lags, self.model.intercept)
+
+    def polynomial(self) -> Array:
+        return self._ar.phi(self.parameters)
+
+    def detrended(self) -> Array:
+        return self.bound.data.y
+
+    def process_mean(self) -> Array:
+        """Draws of the level, intercept / (1 − Σφ); NaN for a draw that is not stationary."""
+        return self._ar.mean(self.parameters)
+
+    def prob_nonstationary(self) -> float:
+        """The posterior probability of a root on or outside the unit circle; exact at order 1."""
+        analysis = self.bound.analysis
+        return (
+            analysis.prob_nonstationary(self.parameters)
+            if isinstance(analysis, ARAnalysis)
+            else 0.0
+        )
+
+    def components(self, prob: float = 0.95) -> pd.DataFrame:
+        """A latent series for each row of `roots()`. The columns of `["mean"]` sum to y."""
+        level = float(np.nanmean(self.bound.data.y)) if self.model.intercept else 0.0
+        return dynamics.components_table(self.polynomial(), self.bound.data.series, level, prob)
+
+    def derived(self) -> Draws:
+        return {"mean": self.process_mean()} if self.model.intercept else {}
+
+    def notes(self) -> list[str]:
+        if self.model.stationary:
+            return ["P(non-stationary) = 0, by construction"]
+        chance = self.prob_nonstationary()
+        rest = " (mean is over the stationary draws)" * (self.model.intercept and chance > 1e-4)
+        return [f"P(non-stationary) = {chance:.4f}{rest}"]
+
+
+class RegressionFit(ARMAFit[Regression]):
+    """The fit of a `tz.Regression`. Its roots and spectrum are those of the errors."""
+
+    def polynomial(self) -> Array:
+        return vectors(self.parameters, "phi")
+
+    def detrended(self) -> Array:
+        data, trend = self.bound.data, Trend(self.model.intercept, self.model.frequencies)
+        centre = {name: values.mean(axis=0)[None] for name, values in self.parameters.items()}
+        return data.y - trend(centre, np.arange(len(data.y)), data.x)[0]
+
+    def waves(self, prob: float = 0.95) -> pd.DataFrame:
+        """The amplitude and phase of each wave, amplitude·cos(2πft − phase)."""
+        if not self.model.frequencies:
+            raise ValueError("this model has no waves; give it a period")
+        return amplitude_table(self.parameters, self.model.frequencies, prob)
+
+
+class SinusoidFit(Fit[Sinusoid]):
+    """The fit of a `tz.Sinusoid`."""
+
+    def waves(self, prob: float = 0.95) -> pd.DataFrame:
+        """The amplitude and phase of each wave, amplitude·cos(2πft − phase).
+
+        For an unknown frequency they are taken within its heaviest mode.
+        """
+        parameters = self.parameters
+        if self.model.frequencies:
+            return amplitude_table(parameters, self.model.frequencies, prob)
+        top, frequency = self.frequency_modes().iloc[0], parameters["frequency"]
+        inside = (frequency >= top["from"]) & (frequency <= top["to"])
+        near = subset(parameters, inside) if inside.any() else parameters
+        return amplitude_table(
+            near, top["frequency"] * np.arange(1, self.model.harmonics + 1), prob
+        )
+
+    def frequency_modes(self, min_mass: float = 0.001) -> pd.DataFrame:
+        """Each peak of an unknown frequency's exact posterior, with its mass, heaviest first."""
+        if not isinstance(self.exact, FrequencyPosterior):
+            raise ValueError(f"the frequency of {self.model!r} is known, so it has no modes")
+        return self.exact.peaks(min_mass)
+
+    def notes(self) -> list[str]:
+        if self.model.frequencies:
+            return []
+        modes = self.frequency_modes(0.01).itertuples()
+        shown = [f"{m.frequency:.6g} (period {m.period:.5g}, mass {m.mass:.2f})" for m in modes]
+        more = f", and {len(shown) - 3} more" if len(shown) > 3 else ""
+        return [f"Modes of the frequency: {', '.join(shown[:3])}{more}"]
