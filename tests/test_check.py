@@ -88,8 +88,8 @@ def test_a_wrong_delay_distribution_fails():
     assert not altered(fit, "delay", lambda x, mean, sd: x * 0 + 1).passed
 
 
-def test_a_check_of_exact_draws_says_that_it_proves_nothing(fit):
-    assert "proves nothing" in str(fit.check())
+def test_a_check_of_exact_draws_says_that_it_rests_on_the_audit(fit):
+    assert "the audit is their only proof" in str(fit.check())
 
 
 def test_unusable_draws_are_named(fit):

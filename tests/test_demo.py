@@ -21,7 +21,7 @@ def test_the_command_checks_four_fits_and_saves_a_figure(tmp_path, monkeypatch, 
         assert f"== {model} on " in out
     for column in ["exact_mean", "ess_bulk", "r_hat", "PASSED: the draws agree"]:
         assert out.count(column) == 4
-    assert "proves nothing" not in out  # which exact draws would say
+    assert out.count("NUTS on the fast form") == out.count("Audit against") == 4
     assert out.splitlines()[-1] == "PASSED: all 4 fits agree with their exact posteriors."
     assert [path.name for path in tmp_path.iterdir()] == ["tszoo-demo.png"]
     assert matplotlib.image.imread("tszoo-demo.png").std() > 0.1  # not blank

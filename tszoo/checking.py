@@ -12,6 +12,7 @@ from tszoo.analytic.display import Displayed
 from tszoo.analytic.marginals.base import Marginal
 from tszoo.analytic.posterior.mixture import Posterior
 from tszoo.diagnostics import ess, mixing, r_hat
+from tszoo.sampling.audit import Audit
 
 FALSE_ALARM = 0.001
 """The chance, shared among all the comparisons, that correct draws fail one of them."""
@@ -36,6 +37,8 @@ class Check(Displayed):
     """The largest |z| allowed; None if there was no exact posterior to compare with."""
     divergences: int = 0
     notes: tuple[str, ...] = ()
+    audit: Audit | None = None
+    """The comparison with the PyMC declaration, which `fit.check()` makes."""
 
     @property
     def passed(self) -> bool:
@@ -50,7 +53,9 @@ class Check(Displayed):
             notes.append(f"and {len(self.failures) - 8} more")
         if self.limit is None:
             title = "the diagnostics are sound" if self.passed else "the diagnostics show trouble"
-            notes.append("There is no exact posterior to compare with: this rests on diagnostics.")
+            notes.append(
+                "There is no exact posterior to compare with: the draws rest on diagnostics."
+            )
         else:
             title = f"the draws {'agree' if self.passed else 'disagree'} with the exact posterior"
             worst = table[list(_COMPARISONS)].abs().max(axis=1)
@@ -63,6 +68,9 @@ class Check(Displayed):
         table["r_hat"] = table["r_hat"].map("{:.3f}".format)
         table["ess_bulk"] = table["ess_bulk"].map("{:.0f}".format)
         notes += [f"Divergences: {self.divergences}.", *self.notes]
+        if self.audit is not None:
+            notes.append(str(self.audit))
+            title = "the audit against the PyMC declaration" if self.audit.failures else title
         return f"{'PASSED' if self.passed else 'FAILED'}: {title}", table, notes
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from typing import Any, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
 import numpy as np
 
@@ -10,8 +10,6 @@ from tszoo import storage
 from tszoo.analytic.data.arguments import (
     MAX_CHAINS,
     MAX_DRAWS,
-    Array,
-    Parameters,
     SamplingWarning,
     Seed,
     generator,
@@ -25,6 +23,10 @@ from tszoo.fits import ARFit, Fit, RegressionFit, SinusoidFit, TARFit, fit_class
 from tszoo.models import AR, TAR, Model, Regression, Sinusoid
 from tszoo.models.base import Bound
 from tszoo.trees import in_chains, to_tree
+
+if TYPE_CHECKING:
+    from tszoo.sampling.fast import FastNUTS
+    from tszoo.sampling.nuts import Run
 
 MAX_NUTS_WORK = 2_000_000
 """Above this work a gradient, some 20 s a fit, the default takes exact draws where it can."""
@@ -94,8 +96,13 @@ def fit(  # type: ignore[misc]
             "This fit holds exact draws: NUTS would be slow on a problem this large. "
             "Pass method='nuts' to run it."
         )
+    extra: dict[str, Any] = {}
     if method in (None, "nuts"):
-        found, statistics, verdict = _nuts(bound, draws, chains, rng, bool(progressbar))
+        sampler = _sampler(bound)
+        (_, found, statistics), verdict = _nuts(
+            bound, sampler, draws, chains, rng, bool(progressbar)
+        )
+        extra = {"route": sampler.route, "probes": sampler.probe()}
     else:
         found, statistics = model.samplers[method](analysis, draws, chains, rng)
         verdict = judge(layout.by_label(found), statistics, posterior)
@@ -106,26 +113,30 @@ def fit(  # type: ignore[misc]
         cure = "Try more draws or a simpler model" if posterior is None else "Use method='exact'"
         warn(f"{failed}. {cure}; fit.check() has the details", SamplingWarning)
     used = method or "nuts"
-    return make(bound, to_tree(bound, layout, found, statistics, used), used)
+    return make(bound, to_tree(bound, layout, found, statistics, used), used, **extra)
 
 
-def _nuts(
-    bound: Bound, draws: int, chains: int, rng: np.random.Generator, bar: bool
-) -> tuple[Parameters, dict[str, Array], Check]:
-    """Run NUTS. If it diverges, or fails with nothing to fall back on, rerun with shorter steps."""
+def _sampler(bound: Bound) -> "FastNUTS":
     from tszoo.models.fast import fast_form
-    from tszoo.sampling import fast
+    from tszoo.sampling.fast import FastNUTS
 
     form = fast_form(bound.analysis)
     assert form is not None
+    return FastNUTS(form)
+
+
+def _nuts(
+    bound: Bound, sampler: "FastNUTS", draws: int, chains: int, rng: np.random.Generator, bar: bool
+) -> "tuple[Run, Check]":
+    """Run NUTS. If it diverges, or fails with nothing to fall back on, rerun with shorter steps."""
     for target_accept in (None, 0.99, 0.999):
         if target_accept:
             logger.info("NUTS had trouble, and is running again with shorter steps")
-        found, statistics = fast.sample(form, draws, chains, rng, bar, target_accept)
-        verdict = judge(form.layout.by_label(found), statistics, bound.posterior)
+        run = sampler.sample(draws, chains, rng, bar, target_accept)
+        verdict = judge(run.layout.by_label(run.parameters), run.statistics, bound.posterior)
         if not verdict.divergences and (verdict.passed or bound.posterior or target_accept):
             break
-    return found, statistics, verdict
+    return run, verdict
 
 
 def load(path: str | os.PathLike[str], **functions: Any) -> Fit:

@@ -26,6 +26,7 @@ from tszoo.analytic.families.tar.regimes import RecordedPartition
 from tszoo.checking import Check
 from tszoo.models import Model
 from tszoo.models.base import Bound
+from tszoo.sampling.audit import Probes
 
 FORMAT = 1
 
@@ -54,7 +55,7 @@ def _decode(found: dict[str, Any]) -> Any:
     if "type" not in found:
         return found
     classes = [*Model.__subclasses__(), *(getattr(priors, name) for name in priors.__all__)]
-    classes += [RecordedPartition, Check, pd.DataFrame, pd.Timedelta, pd.DateOffset]
+    classes += [RecordedPartition, Check, Probes, pd.DataFrame, pd.Timedelta, pd.DateOffset]
     makers = {c.__name__: c for c in classes} | {"offset": pd.tseries.frequencies.to_offset}
     kind = found.pop("type")
     return makers[kind](
@@ -162,4 +163,5 @@ def _rebuild(tree: xr.DataTree) -> tuple[Model, Data, xr.DataTree, dict[str, Any
     series = Series(data["y"].values, Timeline(index, about["step"]), about["name"])
     x = about["x"] and Regressors(data["x"].values, tuple(about["x"]["names"]), about["x"]["named"])
     record = {name: about[name] for name in ("method", "why_exact", "rejected")}
+    record |= {"route": about.get("route"), "probes": about.get("probes")}
     return about["model"], Data(series, x), xr.DataTree.from_dict(groups), record

@@ -101,6 +101,10 @@ class Posterior(Displayed):
         return list(self.layout.labels)
 
     @property
+    def state_variables(self) -> list[str]:
+        return list(self._centres(np.zeros(1, dtype=int))[0])
+
+    @property
     def _batch_size(self) -> int:
         return batch_size(max(len(block.coefficients) for block in self.blocks))
 

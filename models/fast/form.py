@@ -39,6 +39,8 @@ class FastForm:
     """Arrays with a common first axis, whose length may change without compiling again."""
     recover: Callable[[Array, np.random.Generator], Parameters] | None = None
     """For a sum over splits: the rest of the parameters, given the split of each draw."""
+    log_volume: Array = field(default_factory=lambda: np.zeros(1))
+    """Of the values over which `recover` spreads each split."""
     target_accept: float = 0.8
 
     @property
@@ -74,21 +76,29 @@ class FastForm:
             at += width
         return unpacked
 
-    def terms(self, z: TensorVariable, data: TensorVariable) -> Terms:
-        """For a vector laid out like `self.data`. A draw's split follows its parameters."""
+    def terms(self, z: TensorVariable, data: TensorVariable, split: TensorVariable) -> Terms:
+        """For a vector laid out like `self.data`.
+
+        The parameters are followed by their split, if any, and by its own term of the density.
+        """
         total, parameters = self.density(self.shape, self._unpacked(data), z[: len(self.places)])
         if self.recover is None:
-            return Terms(total, parameters)
-        # One more coordinate, an independent standard normal, picks each draw's split.
-        split, _ = pick(total, (1 + pt.erf(z[-1] / np.sqrt(2))) / 2)
-        stored = pt.concatenate([parameters[split], pt.cast(split, "float64")[None]])
+            return Terms(total, pt.concatenate([parameters, total[None]]))
+        # One more coordinate, an independent standard normal, picks the split unless it is given.
+        picked, _ = pick(total, (1 + pt.erf(z[-1] / np.sqrt(2))) / 2)
+        split = pt.switch(split < 0, picked, split.astype("int64"))
+        stored = pt.concatenate(
+            [parameters[split], pt.stack([split.astype("float64"), total[split]])]
+        )
         return Terms(pt.logsumexp(total) - z[-1] ** 2 / 2, stored)
 
     def parameters(self, stored: Array, rng: np.random.Generator) -> Parameters:
         """From what `terms` gives, a row for each draw."""
         packed = np.zeros((len(stored), len(self.layout.labels)))
         packed[:, self.places] = stored[:, : len(self.places)]
-        rest = {} if self.recover is None else self.recover(stored[:, -1].astype(int), rng)
+        rest = (
+            {} if self.recover is None else self.recover(stored[:, self.size - 1].astype(int), rng)
+        )
         return self.layout.unpack(packed) | rest
 
 

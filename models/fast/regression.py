@@ -1,12 +1,10 @@
 """Regressions from their triangular factors, so that a gradient's cost does not grow with T."""
 
-from collections.abc import Callable
-
 import numpy as np
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
-from tszoo.analytic.data.arguments import Array, Parameters
+from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.posterior.mixture import Posterior
 from tszoo.models.fast.form import FastForm, Tensors, Terms, times
 from tszoo.models.fast.priors import log_prior, prior_numbers
@@ -34,7 +32,6 @@ def fast_regression(
     posterior: Posterior,
     states: Array,
     log_prior: Array | None = None,
-    recover: Callable[[Array, np.random.Generator], Parameters] | None = None,
 ) -> FastForm:
     """Given `log_prior`, the states are splits, and are summed out.
 
@@ -67,4 +64,4 @@ def fast_regression(
     if log_prior is None:
         only = {name: value[0] for name, value in each.items()}
         return FastForm(_density, sizes, posterior.layout, places, numbers | only)
-    return FastForm(_density, sizes, posterior.layout, places, numbers, each, recover)
+    return FastForm(_density, sizes, posterior.layout, places, numbers, each)

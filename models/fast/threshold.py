@@ -1,5 +1,7 @@
 """A TAR's fast form: the splits are summed out, and each draw's is recovered afterwards."""
 
+from dataclasses import replace
+
 from tszoo.analytic.data.arguments import within_memory
 from tszoo.analytic.families.tar.posterior import TARPosterior
 from tszoo.analytic.posterior.mixture import heaviest
@@ -17,9 +19,8 @@ def fast_threshold(posterior: TARPosterior) -> FastForm:
         return fast_regression(posterior, splits)
     size = len(splits) * len(layout.labels) ** 2
     within_memory("the sum over splits for NUTS", 20 * size, "use method='exact'")
-    return fast_regression(
-        posterior,
-        splits,
-        search.log_prior(splits),
-        lambda chosen, rng: search.draw_within(splits[chosen], rng),
+    return replace(
+        fast_regression(posterior, splits, search.log_prior(splits)),
+        recover=lambda chosen, rng: search.draw_within(splits[chosen], rng),
+        log_volume=search.log_volume(splits),
     )

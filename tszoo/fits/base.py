@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from tszoo.analytic.posterior.mixture import Posterior
 from tszoo.checking import FEWEST_DRAWS, Check, judge
 from tszoo.diagnostics import ess, r_hat
 from tszoo.models.base import Bound, Model
+from tszoo.sampling.audit import Audit, Probes, audit
 from tszoo.trees import SAMPLE, in_chains, over_time, plain_time, pooled, sample_coords, to_dataset
 
 
@@ -40,6 +42,9 @@ class Fit[M: Model](Displayed):
     """Why the default took exact draws in place of NUTS's, if it did."""
     rejected: Check | None = None
     """The failed verdict on the NUTS draws that were set aside, if any were."""
+    route: str | None = None
+    """What NUTS sampled: the fast form, or the declaration."""
+    probes: Probes | None = None
 
     @property
     def model(self) -> M:
@@ -100,21 +105,27 @@ class Fit[M: Model](Displayed):
             columns["r_hat"] = r_hat(chains)
         return pd.DataFrame(columns, list(draws))
 
+    @cached_property
+    def _audit(self) -> Audit:
+        return audit(self.bound, self.layout, self.parameters, self.probes)
+
     def check(self) -> Check:
-        """The draws beside the exact posterior, with a verdict; diagnostics if there is none."""
+        """The draws beside the exact posterior, or their diagnostics if there is none.
+
+        The first call also audits the exact posterior, the fast form and the process against the
+        PyMC declaration. The verdict, `.passed`, covers both.
+        """
         draws = self.layout.by_label(self.layout.read(self.idata["posterior"]))
         verdict = judge(draws, self.idata["sample_stats"], self.bound.posterior)
-        if self.method != "exact":
-            return verdict
-        notes = [
-            "These draws came from the exact posterior itself, so their agreement proves nothing."
-        ]
+        source = f"NUTS on {self.route}" if self.route else f"the {self.method} sampler"
+        if self.method == "exact":
+            source = "the exact posterior itself, so the audit is their only proof"
+        notes = [*verdict.notes, f"The draws are from {source}."]
         if self.rejected is not None:
-            notes += [
-                "The NUTS draws FAILED, and were set aside: see fit.rejected.",
-                *self.rejected.failures[:3],
-            ]
-        return replace(verdict, notes=tuple(notes))
+            notes.append("The NUTS draws FAILED, and were set aside: see fit.rejected.")
+            notes += self.rejected.failures[:3]
+        failures = (*self._audit.failures, *verdict.failures)
+        return replace(verdict, failures=failures, notes=tuple(notes), audit=self._audit)
 
     def forecast(self, steps: int, x: Any = None, *, seed: Seed = None) -> prediction.Forecast:
         """Joint paths for the next `steps` times. `x` is the future of the model's own x.
@@ -183,7 +194,10 @@ class Fit[M: Model](Displayed):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one NetCDF file, for `tz.load` or plain ArviZ. A failure spares an old file."""
-        record = {name: getattr(self, name) for name in ("method", "why_exact", "rejected")}
+        record = {
+            name: getattr(self, name)
+            for name in ("method", "why_exact", "rejected", "route", "probes")
+        }
         storage.write(path, self.bound, self.idata, self.prior, record)
 
     def _display(self) -> tuple[str, pd.DataFrame | None, list[str]]:
@@ -193,9 +207,17 @@ class Fit[M: Model](Displayed):
         if self.method != "exact":
             verdict = self.check()
             against = (
-                "Diagnostics" if verdict.limit is None else "Check against the exact posterior"
+                "the declaration"
+                if verdict.limit is None
+                else "the exact posterior and the declaration"
             )
-            method += f". {against}: {'passed' if verdict.passed else 'FAILED, see fit.check()'}"
+            method += (
+                f". Check against {against}: {'passed' if verdict else 'FAILED, see fit.check()'}"
+            )
+        elif "_audit" in vars(self) and self._audit.failures:
+            method += ". The audit against the declaration FAILED, see fit.check()"
+        else:  # the audit imports PyMC, which an exact fit should not wait for
+            method += ". fit.check() audits them against the declaration"
         table = self.summary()
         for column in table.columns.intersection(["ess_bulk", "ess_tail", "r_hat"]):
             table[column] = table[column].map(("{:.3f}" if column == "r_hat" else "{:.0f}").format)

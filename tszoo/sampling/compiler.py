@@ -8,7 +8,8 @@ model, which is why nutpie's version is capped.
 
 import threading
 import zlib
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from ctypes import POINTER, c_double
 from typing import Any
 
 import numba
@@ -26,8 +27,8 @@ from tszoo.models.fast.form import FastForm
 
 _INT, _VECTOR = types.int64, types.CPointer(types.float64)
 
-# As text, because that is how PyTensor's cache takes a function. data[0] is the data's length.
-# A positive result tells nutpie to treat the step as a divergence.
+# As text, because that is how PyTensor's cache takes a function. data[0] is the data's length,
+# and data[1] a split, or −1 to have one picked. A positive result is a divergence to nutpie.
 _WRAPPER = """
 def evaluate(size, z, data, logp, gradient, gradient_size, stored, stored_size):
     try:
@@ -50,7 +51,7 @@ _compiling = threading.Lock()
 def _graph(form: FastForm) -> Any:
     """(z, data) -> (log density, its gradient, the parameters), as a Numba function."""
     z, data = pt.dvector("z"), pt.dvector("data")
-    terms = form.terms(pt.specify_shape(z, form.size), data[1:])
+    terms = form.terms(pt.specify_shape(z, form.size), data[2:], data[1])
     logp, parameters = rewrite_graph(list(terms), include=["canonicalize", "stabilize"])
     return pm.compile([z, data], [logp, pt.grad(logp, z), parameters], mode="NUMBA").vm.jit_fn
 
@@ -81,6 +82,19 @@ def _compile(form: FastForm) -> tuple[Any, ...]:
     )
 
 
+def evaluator(model: CompiledPyMCModel) -> Callable[[Array, int], Array]:
+    """(z, split) -> what the compiled code stores there, followed by that split's log density."""
+    expand, data = model.compiled_expand_func.ctypes, model.user_data.copy()
+
+    def evaluate(z: Array, split: int) -> Array:
+        data[1], stored = split, np.full(len(z) + 1, np.nan)
+        pointers = (array.ctypes.data_as(POINTER(c_double)) for array in (z, stored, data))
+        expand(len(z), len(stored), *pointers)
+        return stored
+
+    return evaluate
+
+
 def compiled(form: FastForm) -> CompiledPyMCModel:
     """The model with these data. Fits share code, and never data."""
     with _compiling:
@@ -98,7 +112,7 @@ def compiled(form: FastForm) -> CompiledPyMCModel:
         compiled_logp_func=density,
         compiled_expand_func=expand,
         initial_point_func=start,
-        user_data=np.r_[len(data), data],
+        user_data=np.r_[len(data) + 1, -1, data],
         _n_dim=size,
         n_expanded=size,
         shape_info=(["parameters"], [slice(0, size)], [(size,)]),

@@ -1,0 +1,34 @@
+"""A declaration, evaluated as it stands: in NumPy, with nothing to compile."""
+
+from functools import cached_property
+
+import numpy as np
+import pymc as pm
+from pymc.model.transform.conditioning import remove_value_transforms
+
+from tszoo.analytic.data.arguments import Array, Parameters
+from tszoo.analytic.data.layout import count
+
+MODE = "FAST_COMPILE"
+
+
+class Declaration:
+    def __init__(self, built: pm.Model) -> None:
+        self.model = remove_value_transforms(built)
+
+    @cached_property
+    def _evaluate(self) -> pm.pytensorf.PointFunc:
+        model = self.model
+        terms = [model.logp(), model.logp(model["y"])]
+        return model.compile_fn(terms, inputs=model.value_vars, on_unused_input="ignore", mode=MODE)
+
+    def log_densities(self, parameters: Parameters) -> Array:
+        """At each draw: the joint log density, and that of y alone."""
+        free = {rv.name: parameters[rv.name].astype(rv.dtype) for rv in self.model.free_RVs}
+        points = ({name: free[name][i] for name in free} for i in range(count(parameters)))
+        return np.reshape(list(map(self._evaluate, points)), (-1, 2)).T
+
+    def draw(self, names: list[str], size: int, rng: np.random.Generator) -> Parameters:
+        """Some variables, from their prior."""
+        found = pm.draw([self.model[name] for name in names], size, random_seed=rng, mode=MODE)
+        return {name: values if size > 1 else values[None] for name, values in zip(names, found)}
