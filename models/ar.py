@@ -18,9 +18,9 @@ from tszoo.analytic.gaussian.priors import Prior, Reference, require_prior
 from tszoo.analytic.process.autoregression import Autoregression, ar_process
 from tszoo.analytic.process.base import Process
 from tszoo.analytic.process.theory import is_stationary
-from tszoo.models import simulation
 from tszoo.models.base import Model
 from tszoo.models.columns import complete, shifted
+from tszoo.models.simulation import constant, length, one_path
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -106,14 +106,15 @@ class AR(Model):
         if np.size(phi) != len(self.lags):
             raise ValueError(f"phi must have a value for each of the lags {self.lags}, got {phi!r}")
         given = {"phi": vector("phi", phi, len(self.lags)), "v": number("v", v, 0)}
-        return given | simulation.constant(self, intercept)
+        return given | constant(self, intercept)
 
     def loglik(self, y: Any, *, phi: Any = (), v: float = 1.0, intercept: float = 0.0) -> float:
         """The log-likelihood at given parameters, with its constants."""
+        self._refuse_redeclared("formula for the likelihood")
         at: dict[str, Any] = {"intercept": 0.0} | self._parameters(intercept, phi, v)
         return log_likelihood(as_series(y), self.lags, conditional=self._conditional, **at)
 
-    def simulate(
+    def simulate(  # type: ignore[override]
         self,
         n: int,
         *,
@@ -128,7 +129,7 @@ class AR(Model):
         `initial` gives the values before the first instead, oldest first. With phi=1 this is a
         random walk, whose drift is the intercept.
         """
-        n, parameters = simulation.length(n), self._parameters(intercept, phi, v)
+        n, parameters = length(n), self._parameters(intercept, phi, v)
         phi = spread_lags(parameters["phi"], self.lags)
         if not (stationary := is_stationary(phi)) and self.stationary:
             raise ValueError(f"{self!r} needs stationary coefficients, got phi={phi.tolist()}")
@@ -137,7 +138,7 @@ class AR(Model):
             None if settled else vector("initial", 0 if initial is None else initial, len(phi))
         )
         process = ar_process(range(1, len(phi) + 1), self.intercept, settled, conditional=False)
-        return simulation.one_path(process, parameters | {"phi": phi}, n, seed, history)
+        return one_path(process, parameters | {"phi": phi}, n, seed, history)
 
     @property
     def equation(self) -> str:

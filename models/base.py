@@ -3,7 +3,7 @@
 import html
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -15,13 +15,17 @@ from tszoo.analytic.data.arguments import (
     Array,
     NoExactPosterior,
     Parameters,
+    Seed,
+    finite,
+    vector,
 )
 from tszoo.analytic.data.dataset import Data
-from tszoo.analytic.data.regressors import as_regressors
+from tszoo.analytic.data.regressors import as_regressors, read_regressors
 from tszoo.analytic.data.series import as_series, varying
 from tszoo.analytic.families.analysis import Analysis
 from tszoo.analytic.posterior.mixture import Posterior
 from tszoo.analytic.process.base import Process
+from tszoo.models.simulation import length, one_path
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -36,6 +40,15 @@ class Model(ABC):
     takes_x: ClassVar[bool] = False
     samplers: ClassVar[Mapping[str, Sampler]] = {}
     """Methods of `tz.fit` besides NUTS and exact draws."""
+
+    def __init_subclass__(cls) -> None:
+        if ignored := {"_bind", "_declare", "reduce"} & vars(cls).keys():
+            raise TypeError(
+                f"{cls.__name__} defines {min(ignored)}, which tszoo never calls. A family "
+                "defines declare and process: see CHANGELOG.md"
+            )
+        if "process" in vars(cls) and "simulate" not in vars(cls):
+            cls.simulate = Model.simulate  # type: ignore[method-assign]  # not its parent's process
 
     @abstractmethod
     def declare(self, y: Array, x: pd.DataFrame | None) -> "pm.Model":
@@ -67,6 +80,19 @@ class Model(ABC):
     @property
     def equation(self) -> str:
         return (type(self).__doc__ or "").partition("\n")[0]
+
+    @property
+    def redeclared(self) -> bool:
+        """Whether a subclass has changed the declaration, so that the analysis no longer holds."""
+        defined = (vars(owner).keys() & {"declare", "analyse"} for owner in type(self).__mro__)
+        return next(filter(None, defined)) == {"declare"}
+
+    def _refuse_redeclared(self, what: str) -> None:
+        if self.redeclared:
+            raise NoExactPosterior(
+                f"{type(self).__name__} has a declaration of its own, and no {what} is known for "
+                "it. tz.fit samples it by NUTS"
+            )
 
     def read(self, y: Any, x: Any = None) -> Data:
         """Check the data, and put them in time order."""
@@ -108,6 +134,23 @@ class Model(ABC):
         analysis.review()
         return modes
 
+    def simulate(
+        self, n: int, *, seed: Seed, initial: Any = 0.0, x: Any = None, **parameters: Any
+    ) -> pd.Series:
+        """n values of the process, after the values `initial`, oldest first."""
+        n, process = length(n), self.process()
+        table = None if x is None else read_regressors(x)[0].values
+        history = vector("initial", initial, max(process.needs(table), default=0))
+        if table is not None:
+            if len(table) != n:
+                raise ValueError(f"x must have n = {n} rows, got {len(table)}")
+            table = np.pad(table, [(len(history), 0), (0, 0)], "edge")
+        given = {name: finite(name, value) for name, value in parameters.items()}
+        try:
+            return one_path(process, given, n, seed, history, table)
+        except KeyError as error:
+            raise ValueError(f"simulate needs a value for the parameter {error}") from None
+
     def _set(self, **values: Any) -> None:
         for name, value in values.items():
             object.__setattr__(self, name, value)
@@ -119,7 +162,7 @@ class Model(ABC):
             text = getattr(value, "__name__", None) or repr(value)
             if field.name == "order":
                 shown.append(text)
-            elif value != field.default:
+            elif field.default is MISSING or value != field.default:
                 shown.append(f"{field.name}={text}")
         return f"{type(self).__name__}({', '.join(shown)})"
 
@@ -134,14 +177,14 @@ class Bound[M: Model]:
 
     def __init__(self, model: M, resolved: M, data: Data) -> None:
         self.model, self.resolved, self.data = model, resolved, data
-        self.analysis = resolved.analyse(data)
+        self.analysis = None if model.redeclared else resolved.analyse(data)
 
     def __reduce__(self) -> tuple[type[Self], tuple[Model, Model, Data]]:
         return type(self), (self.model, self.resolved, self.data)
 
     def require_analysis(self) -> Analysis[Any]:
-        if self.analysis is None:
-            raise NoExactPosterior(f"{self.model!r} has no exact posterior")
+        self.model._refuse_redeclared("exact posterior or estimator")
+        assert self.analysis is not None
         return self.analysis
 
     @property
@@ -162,9 +205,13 @@ class Bound[M: Model]:
         y, x = self.data.y, self.data.regressors
         table = None if x is None else pd.DataFrame(x.values, columns=list(x.names))
         built = self.resolved.declare(y, table)
+        if "y" not in {rv.name for rv in getattr(built, "observed_RVs", ())}:
+            raise ValueError("declare must return a pm.Model with an observed variable named 'y'")
         built = built if literal else self.resolved.smooth(built, y, table)
         time = self.data.series.index[self.times]
         time = time if time.dtype.kind == "i" else time.astype(str)  # nutpie takes no other kind
+        if "time" in built.coords:
+            built.set_dim("time", len(time), time.tolist())
         built.add_coord("time", time.tolist())
         built.named_vars_to_dims["y"] = ("time",)
         return built

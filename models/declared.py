@@ -32,3 +32,31 @@ class Declaration:
         """Some variables, from their prior."""
         found = pm.draw([self.model[name] for name in names], size, random_seed=rng, mode=MODE)
         return {name: values if size > 1 else values[None] for name, values in zip(names, found)}
+
+
+class DeclaredPrior:
+    """The prior of a model that has no analysis, as its declaration states it."""
+
+    def __init__(self, built: pm.Model) -> None:
+        self.declared, self.built = Declaration(built), built
+        terms = [*built.free_RVs, *built.potentials]
+        self.text = "; ".join(term.str_repr() for term in terms)
+
+    @cached_property
+    def proper(self) -> bool:
+        """Whether PyMC can draw from it."""
+        try:
+            self.declared.draw([rv.name for rv in self.built.free_RVs], 1, np.random.default_rng(0))
+        except NotImplementedError:
+            return False
+        return not self.built.potentials
+
+    def draw(self, size: int, rng: np.random.Generator) -> Parameters:
+        if not self.proper:
+            raise ValueError("the prior is improper, or has a Potential, so it has no draws")
+        names = [variable.name for variable in self.built.free_RVs + self.built.deterministics]
+        return self.declared.draw(names, size, rng)
+
+    def log_density(self, parameters: Parameters) -> Array:
+        joint, likelihood = self.declared.log_densities(parameters)
+        return joint - likelihood

@@ -16,9 +16,9 @@ from tszoo.analytic.process.arma_errors import ARMAErrors
 from tszoo.analytic.process.base import Process
 from tszoo.analytic.process.theory import is_stationary
 from tszoo.analytic.process.waves import Trend, as_numbers, with_harmonics
-from tszoo.models import simulation
 from tszoo.models.base import Model
 from tszoo.models.columns import complete, number_waves
+from tszoo.models.simulation import constant, length, one_path, waves
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -106,7 +106,7 @@ class Regression(Model):
             () if self.period is None else with_harmonics(np.divide(1, self.period), self.harmonics)
         )
 
-    def simulate(
+    def simulate(  # type: ignore[override]
         self,
         n: int,
         *,
@@ -121,7 +121,7 @@ class Regression(Model):
         b: Any = 0.0,
     ) -> pd.Series:
         """n values, with errors that start from their stationary law. It takes x's index."""
-        n, parameters = simulation.length(n), simulation.constant(self, intercept)
+        n, parameters = length(n), constant(self, intercept)
         if (np.size(phi), np.size(ma)) != (self.ar, self.ma):
             raise ValueError(
                 f"{self!r} needs {self.ar} phi and {self.ma} ma, got {phi!r} and {ma!r}"
@@ -129,18 +129,18 @@ class Regression(Model):
         phi, ma = vector("phi", phi, self.ar), vector("ma", ma, self.ma)
         if not is_stationary(phi):
             raise ValueError(f"the errors must be stationary, got phi={phi.tolist()}")
-        parameters |= simulation.waves(self.frequencies, a, b)
+        parameters |= waves(self.frequencies, a, b)
         parameters |= {"phi": phi, "ma": ma, "v": number("v", v, 0)}
         if x is None:
             if np.size(beta):
                 raise ValueError("beta needs regressors: pass x")
-            return simulation.one_path(self.process(), parameters, n, seed)
+            return one_path(self.process(), parameters, n, seed)
         table, index = read_regressors(x)
         if len(table.values) != n:
             raise ValueError(f"x must have n = {n} rows, got {len(table.values)}")
         table.require_complete(np.ones(n, dtype=bool), pd.RangeIndex(n))
         parameters["beta"] = vector("beta", beta, len(table.names))
-        y = simulation.one_path(self.process(), parameters, n, seed, x=table.values)
+        y = one_path(self.process(), parameters, n, seed, x=table.values)
         return y if index is None else y.set_axis(index)
 
     @property

@@ -15,9 +15,9 @@ from tszoo.analytic.gaussian.priors import Prior, Reference, Uniform, require_pr
 from tszoo.analytic.process.arma_errors import ARMAErrors
 from tszoo.analytic.process.base import Process
 from tszoo.analytic.process.waves import Trend, as_numbers, unknown_wave, with_harmonics
-from tszoo.models import simulation
 from tszoo.models.base import Model
 from tszoo.models.columns import complete, number_waves
+from tszoo.models.simulation import constant, length, one_path, waves
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -126,7 +126,7 @@ class Sinusoid(Model):
         known = self.frequency if self.period is None else np.divide(1, self.period)
         return () if isinstance(known, Uniform | None) else with_harmonics(known, self.harmonics)
 
-    def simulate(
+    def simulate(  # type: ignore[override]
         self,
         n: int,
         *,
@@ -138,16 +138,16 @@ class Sinusoid(Model):
         frequency: float | None = None,
     ) -> pd.Series:
         """n values, from t = 1. Give `frequency` if the model leaves it unknown."""
-        n, parameters = simulation.length(n), simulation.constant(self, intercept)
+        n, parameters = length(n), constant(self, intercept)
         if (frequency is None) != bool(self.frequencies):
             raise ValueError("give the frequency once: to the model, or else to simulate")
         every = self.frequencies or with_harmonics(
             number("frequency", frequency, 0), self.harmonics
         )
-        parameters |= simulation.waves(every, a, b) | {"v": number("v", v, 0)}
-        return simulation.one_path(ARMAErrors(Trend(self.intercept, every)), parameters, n, seed)
+        parameters |= waves(every, a, b) | {"v": number("v", v, 0)}
+        return one_path(ARMAErrors(Trend(self.intercept, every)), parameters, n, seed)
 
     @property
     def equation(self) -> str:
-        constant = "intercept + " * self.intercept
-        return f"y[t] = {constant}Σ a[j]·cos(2πf[j]t) + b[j]·sin(2πf[j]t) + e[t],  e[t] ~ N(0, v)"
+        level = "intercept + " * self.intercept
+        return f"y[t] = {level}Σ a[j]·cos(2πf[j]t) + b[j]·sin(2πf[j]t) + e[t],  e[t] ~ N(0, v)"

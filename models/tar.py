@@ -29,9 +29,9 @@ from tszoo.analytic.families.tar.regimes import Partition, RecordedPartition, Re
 from tszoo.analytic.families.tar.sample import Sample
 from tszoo.analytic.families.tar.splits import Splits
 from tszoo.analytic.gaussian.priors import Reference, RegimePrior, Uniform, require_prior
-from tszoo.models import simulation
 from tszoo.models.base import Model, Sampler
 from tszoo.models.columns import complete, shifted
+from tszoo.models.simulation import constant, length, one_path
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -232,10 +232,12 @@ class TAR(Model):
 
     def mle(self, y: Any, x: Any = None) -> ThresholdEstimate:
         """The best split, with each regime's regression, their residuals and an F test."""
+        self._refuse_redeclared("estimator")
         return threshold_mle(self._splits(self.read(y, x)))
 
     def evidence(self, y: Any, x: Any = None) -> Evidence:
         """The Bayes factor against a linear AR on the same rows, under a unit-information prior."""
+        self._refuse_redeclared("Bayes factor")
         return threshold_evidence(self._splits(self.read(y, x)))
 
     def portable(self, data: Data) -> Self:
@@ -247,7 +249,7 @@ class TAR(Model):
             self, partition=RecordedPartition(tuple(map(tuple, windows.tolist())), regimes)
         )
 
-    def simulate(
+    def simulate(  # type: ignore[override]
         self,
         n: int,
         *,
@@ -265,8 +267,8 @@ class TAR(Model):
         Give `threshold` and `delay` if the model leaves them unknown. The series follows the
         values `initial`, oldest first, or else a discarded run of 500 steps from zero.
         """
-        n, shape = simulation.length(n), self._regimes
-        parameters = simulation.constant(self, intercept, self.regimes)
+        n, shape = length(n), self._regimes
+        parameters = constant(self, intercept, self.regimes)
         phi = [()] * self.regimes if phi is None else phi
         if not is_many(phi) or [np.size(own) for own in phi] != list(map(len, shape.lags)):
             raise ValueError(
@@ -299,14 +301,14 @@ class TAR(Model):
             outside = np.r_[np.resize(table.values, (burn, 1)), table.values]
             outside = np.pad(outside, [(len(history), 0), (0, 0)], "edge")
         process = ThresholdProcess(known)
-        y = simulation.one_path(process, parameters | {"v": v}, n, seed, history, outside, burn)
+        y = one_path(process, parameters | {"v": v}, n, seed, history, outside, burn)
         return y.set_axis(x.index) if isinstance(x, pd.Series | pd.DataFrame) else y
 
     @property
     def equation(self) -> str:
         rule = "partition(last values)" if self.partition else "low if y[t-delay] <= threshold"
-        constant, v = (
+        level, v = (
             "intercept[j] + " * self.intercept,
             "v" if self.variance == "shared" else "v[j]",
         )
-        return f"y[t] = {constant}Σ phi[j, i]·y[t-i] + e[t],  e[t] ~ N(0, {v}),  j = {rule}"
+        return f"y[t] = {level}Σ phi[j, i]·y[t-i] + e[t],  e[t] ~ N(0, {v}),  j = {rule}"

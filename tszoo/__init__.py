@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 from tszoo import analytic, datasets, priors
 from tszoo.analytic import select_order
 from tszoo.analytic.data.arguments import ModelWarning, NoExactPosterior, SamplingWarning
-from tszoo.models import AR, TAR, Regression, Sinusoid
+from tszoo.analytic.process.base import Markov
+from tszoo.models import AR, TAR, Model, Regression, Sinusoid
 
 if TYPE_CHECKING:
-    from tszoo import plots
+    from tszoo import fits, plots
     from tszoo.checking import check
     from tszoo.comparison import compare, sensitivity
     from tszoo.fits import Fit
@@ -19,6 +20,8 @@ __all__ = [
     "AR",
     "TAR",
     "Fit",
+    "Markov",
+    "Model",
     "ModelWarning",
     "NoExactPosterior",
     "Regression",
@@ -29,6 +32,7 @@ __all__ = [
     "compare",
     "datasets",
     "fit",
+    "fits",
     "load",
     "plots",
     "priors",
@@ -48,8 +52,8 @@ _LATER = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "plots":
-        return import_module("tszoo.plots")
+    if name in ("fits", "plots"):
+        return import_module(f"tszoo.{name}")
     if name in _LATER:
         return getattr(import_module(f"tszoo.{_LATER[name]}"), name)
     raise AttributeError(f"module 'tszoo' has no attribute {name!r}")

@@ -116,6 +116,8 @@ def _errors(scores: Array) -> dict[str, Array]:
 
 def judge(draws: Draws, statistics: Any, exact: Posterior | None) -> Check:
     """Check (chain, draw) arrays by label. Without an exact posterior, diagnostics decide."""
+    if exact is None:  # a deterministic of the user's own need not exist for every draw
+        draws = {label: values for label, values in draws.items() if np.isfinite(values).all()}
     labels, values = list(draws), np.array(list(draws.values()), dtype=float)
     if values.shape[2] < FEWEST_DRAWS:
         raise ValueError(

@@ -51,7 +51,7 @@ def compare(*fits: Any, holdout: int | None = None, seed: Seed = 0) -> pd.DataFr
                 f"{first} and {name} were fitted to different data, so their scores cannot be "
                 "compared; fit both to the same series, on the same scale"
             )
-        shared = np.intersect1d(shared, each.bound.times, assume_unique=True)
+        shared = np.intersect1d(shared, each.require_process().times, assume_unique=True)
     if len(shared) < 4:
         raise ValueError(f"too few rows to compare: the fits share {len(shared)}")
     closed = {name: isinstance(each.bound.analysis, OneRegression) for name, each in named.items()}

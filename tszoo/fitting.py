@@ -18,6 +18,7 @@ from tszoo.analytic.data.arguments import (
     whole,
     within_memory,
 )
+from tszoo.analytic.posterior.mixture import Posterior
 from tszoo.checking import FEWEST_DRAWS, Check, judge
 from tszoo.fits import ARFit, Fit, RegressionFit, SinusoidFit, TARFit, fit_class
 from tszoo.models import AR, TAR, Model, Regression, Sinusoid
@@ -27,6 +28,7 @@ from tszoo.trees import in_chains, to_tree
 if TYPE_CHECKING:
     from tszoo.sampling.fast import FastNUTS
     from tszoo.sampling.nuts import Run
+    from tszoo.sampling.plain import PlainNUTS
 
 MAX_NUTS_WORK = 2_000_000
 """Above this work a gradient, some 20 s a fit, the default takes exact draws where it can."""
@@ -77,56 +79,74 @@ def fit(  # type: ignore[misc]
     methods = [None, "nuts", "exact", *model.samplers]
     one_of(f"method, for {type(model).__name__},", method, methods)
     bound = model.bind(y, x)
-    analysis, make = bound.require_analysis(), fit_class(bound)
-    layout = analysis.prior.layout
-    within_memory("the draws", 4 * chains * draws * len(layout.labels), "ask for fewer")
-    posterior = analysis.posterior if method == "exact" else bound.posterior
-    analysis.review()
+    analysis, make = bound.analysis, fit_class(bound)
+    if analysis is not None:
+        size = len(analysis.prior.layout.labels)
+        within_memory("the draws", 4 * chains * draws * size, "ask for fewer")
+    posterior = bound.require_analysis().posterior if method == "exact" else bound.posterior
+    if analysis is not None:
+        analysis.review()
 
-    def exact_fit(why: str | None = None, rejected: Check | None = None) -> Fit:
+    def exact_fit(
+        posterior: Posterior, why: str | None = None, rejected: Check | None = None
+    ) -> Fit:
         if why:
             logger.warning(why)
-        found = in_chains(analysis.posterior.sample(chains * draws, rng), (chains, draws))
-        return make(bound, to_tree(bound, layout, found, {}, "exact"), "exact", why, rejected)
-
-    if method == "exact":
-        return exact_fit()
-    if method is None and posterior is not None and analysis.nuts_work > MAX_NUTS_WORK:
-        return exact_fit(
-            "This fit holds exact draws: NUTS would be slow on a problem this large. "
-            "Pass method='nuts' to run it."
+        found = in_chains(posterior.sample(chains * draws, rng), (chains, draws))
+        return make(
+            bound, to_tree(bound, posterior.layout, found, {}, "exact"), "exact", why, rejected
         )
-    extra: dict[str, Any] = {}
-    if method in (None, "nuts"):
+
+    if posterior and method == "exact":
+        return exact_fit(posterior)
+    if posterior and analysis and method is None and analysis.nuts_work > MAX_NUTS_WORK:
+        why = "NUTS would be slow on a problem this large. Pass method='nuts' to run it."
+        return exact_fit(posterior, f"This fit holds exact draws: {why}")
+
+    used = method or "nuts"
+    about: dict[str, Any] = {}
+    if used == "nuts":
         sampler = _sampler(bound)
-        (_, found, statistics), verdict = _nuts(
+        (layout, found, statistics), verdict = _nuts(
             bound, sampler, draws, chains, rng, bool(progressbar)
         )
-        extra = {"route": sampler.route, "probes": sampler.probe()}
+        about = {"route": sampler.route, "probes": sampler.probe()}
     else:
-        found, statistics = model.samplers[method](analysis, draws, chains, rng)
+        layout = bound.require_analysis().prior.layout
+        found, statistics = model.samplers[used](analysis, draws, chains, rng)
         verdict = judge(layout.by_label(found), statistics, posterior)
     if not verdict.passed:
-        failed = f"the {method or 'nuts'} draws failed their check ({verdict.failures[0]})"
-        if method is None and posterior is not None:
-            return exact_fit(f"This fit holds exact draws, because {failed}.", verdict)
-        cure = "Try more draws or a simpler model" if posterior is None else "Use method='exact'"
+        failed = f"the {used} draws failed their check ({verdict.failures[0]})"
+        if posterior and method is None:
+            return exact_fit(posterior, f"This fit holds exact draws, because {failed}.", verdict)
+        cure = "Use method='exact'" if posterior else "Try more draws or a simpler model"
         warn(f"{failed}. {cure}; fit.check() has the details", SamplingWarning)
-    used = method or "nuts"
-    return make(bound, to_tree(bound, layout, found, statistics, used), used, **extra)
+    return make(bound, to_tree(bound, layout, found, statistics, used), used, **about)
 
 
-def _sampler(bound: Bound) -> "FastNUTS":
+def _sampler(bound: Bound) -> "FastNUTS | PlainNUTS":
+    """The fast form's, if there is one and it can be compiled here."""
     from tszoo.models.fast import fast_form
-    from tszoo.sampling.fast import FastNUTS
+    from tszoo.sampling.nuts import untested_versions
 
-    form = fast_form(bound.analysis)
-    assert form is not None
-    return FastNUTS(form)
+    if (untested := untested_versions()) and bound.analysis:
+        logger.warning(f"NUTS will be slow: tszoo's fast forms were not tested with {untested}")
+    elif form := fast_form(bound.analysis):
+        from tszoo.sampling.fast import FastNUTS
+
+        return FastNUTS(form)
+    from tszoo.sampling.plain import PlainNUTS
+
+    return PlainNUTS(bound)
 
 
 def _nuts(
-    bound: Bound, sampler: "FastNUTS", draws: int, chains: int, rng: np.random.Generator, bar: bool
+    bound: Bound,
+    sampler: "FastNUTS | PlainNUTS",
+    draws: int,
+    chains: int,
+    rng: np.random.Generator,
+    bar: bool,
 ) -> "tuple[Run, Check]":
     """Run NUTS. If it diverges, or fails with nothing to fall back on, rerun with shorter steps."""
     for target_accept in (None, 0.99, 0.999):

@@ -24,11 +24,12 @@ from tszoo.analytic.data.series import Series
 from tszoo.analytic.data.timeline import Timeline
 from tszoo.analytic.families.tar.regimes import RecordedPartition
 from tszoo.checking import Check
-from tszoo.models import Model
+from tszoo.models import AR, TAR, Model, Regression, Sinusoid
 from tszoo.models.base import Bound
 from tszoo.sampling.audit import Probes
 
 FORMAT = 1
+_CLASSES = (*(getattr(priors, name) for name in priors.__all__), RecordedPartition)
 
 
 def _encode(value: Any) -> Any:
@@ -41,11 +42,52 @@ def _encode(value: Any) -> Any:
         return {"type": "DateOffset", "n": value.n, **value.kwds}
     if isinstance(value, pd.offsets.BaseOffset):
         return {"type": "offset", "freq": value.freqstr}
+    if isinstance(value, Model):
+        return _encode_model(value)
     if is_dataclass(value):
-        return {"type": type(value).__name__} | {
-            f.name: getattr(value, f.name) for f in fields(value)
-        }
+        return {"type": type(value).__name__} | _fields(value)
     return value.item() if isinstance(value, np.generic) else str(value)
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    return {field.name: getattr(value, field.name) for field in fields(value)}
+
+
+def _encode_model(model: Model) -> dict[str, Any]:
+    """Refuses a family of the user's own whose options would not come back."""
+
+    def strictly(value: Any) -> Any:
+        return _encode(value) if isinstance(value, (*_CLASSES, np.generic)) else json.dumps(value)
+
+    options = _fields(model)
+    try:
+        json.dumps(options, default=strictly)
+        if lost := vars(model).keys() - options.keys():
+            raise TypeError(f"{min(lost)} is not a field")
+    except TypeError as error:
+        raise ValueError(
+            f"cannot save {type(model).__name__}: its options must be dataclass fields that hold "
+            f"numbers, text or tuples ({error})"
+        ) from None
+    return {"type": "Model", "family": _name(type(model)), "options": options}
+
+
+def _name(family: type) -> str:
+    return f"{family.__module__}.{family.__name__}"
+
+
+def _family(name: str) -> type[Model]:
+    """Among the classes already defined, the latest first: opening a file never imports code."""
+    known = Model.__subclasses__()
+    for family in known:
+        known += family.__subclasses__()
+    short = name.rpartition(".")[2]
+    found = [each for each in known if _name(each) == name]
+    own = [each for each in known if not each.__module__.startswith("tszoo.")]
+    found = found or [each for each in own if each.__name__ == short]  # it may have moved
+    if not found:
+        raise ValueError(f"this is a fit of {name}: define or import that class, and load it again")
+    return found[-1]
 
 
 def _decode(found: dict[str, Any]) -> Any:
@@ -54,10 +96,22 @@ def _decode(found: dict[str, Any]) -> Any:
 
     if "type" not in found:
         return found
-    classes = [*Model.__subclasses__(), *(getattr(priors, name) for name in priors.__all__)]
-    classes += [RecordedPartition, Check, Probes, pd.DataFrame, pd.Timedelta, pd.DateOffset]
-    makers = {c.__name__: c for c in classes} | {"offset": pd.tseries.frequencies.to_offset}
     kind = found.pop("type")
+    if kind == "Model":
+        return _family(found["family"])(**{k: frozen(v) for k, v in found["options"].items()})
+    classes = [
+        *_CLASSES,
+        AR,
+        TAR,
+        Regression,
+        Sinusoid,
+        Check,
+        Probes,
+        pd.DataFrame,
+        pd.Timedelta,
+        pd.DateOffset,
+    ]
+    makers = {c.__name__: c for c in classes} | {"offset": pd.tseries.frequencies.to_offset}
     return makers[kind](
         **(found if kind == "DataFrame" else {k: frozen(v) for k, v in found.items()})
     )

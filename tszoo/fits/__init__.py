@@ -17,4 +17,7 @@ _CLASSES: dict[type, type[Fit]] = {
 
 
 def fit_class(bound: Bound) -> type[Fit]:
+    """A family's own methods assume its declaration."""
+    if bound.analysis is None:
+        return Fit
     return next((_CLASSES[c] for c in type(bound.model).__mro__ if c in _CLASSES), Fit)

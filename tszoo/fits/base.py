@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -23,12 +23,16 @@ from tszoo.analytic.data.arguments import (
 )
 from tszoo.analytic.data.layout import Layout, count, subset
 from tszoo.analytic.display import Displayed
+from tszoo.analytic.posterior.joint_prior import JointPrior
 from tszoo.analytic.posterior.mixture import Posterior
 from tszoo.checking import FEWEST_DRAWS, Check, judge
 from tszoo.diagnostics import ess, r_hat
 from tszoo.models.base import Bound, Model
 from tszoo.sampling.audit import Audit, Probes, audit
 from tszoo.trees import SAMPLE, in_chains, over_time, plain_time, pooled, sample_coords, to_dataset
+
+if TYPE_CHECKING:
+    from tszoo.models.declared import DeclaredPrior
 
 
 @dataclass(eq=False, repr=False)
@@ -58,7 +62,15 @@ class Fit[M: Model](Displayed):
     @property
     def prior(self) -> str:
         """The prior that was used, in words."""
-        return self.bound.require_analysis().prior.text
+        return self._prior.text
+
+    @cached_property
+    def _prior(self) -> "JointPrior | DeclaredPrior":
+        if self.bound.analysis is not None:
+            return self.bound.analysis.prior
+        from tszoo.models.declared import DeclaredPrior
+
+        return DeclaredPrior(self.bound.build(literal=True))
 
     @property
     def exact(self) -> Posterior:
@@ -67,7 +79,12 @@ class Fit[M: Model](Displayed):
 
     @property
     def layout(self) -> Layout:
-        return self.bound.require_analysis().prior.layout
+        analysis = self.bound.analysis
+        return (
+            analysis.prior.layout
+            if analysis
+            else Layout.of(self.idata.children["posterior"].to_dataset())
+        )
 
     @property
     def parameters(self) -> Parameters:
@@ -127,13 +144,22 @@ class Fit[M: Model](Displayed):
         failures = (*self._audit.failures, *verdict.failures)
         return replace(verdict, failures=failures, notes=tuple(notes), audit=self._audit)
 
+    def require_process(self) -> Bound[M]:
+        """The model and data, unless a process of the user's own contradicts the declaration."""
+        if self.bound.analysis is None and self._audit.failures:
+            raise ValueError(
+                f"{self.model!r} cannot predict, because {self._audit.failures[0]}. Give it a "
+                "process() that matches its declare()"
+            )
+        return self.bound
+
     def forecast(self, steps: int, x: Any = None, *, seed: Seed = None) -> prediction.Forecast:
         """Joint paths for the next `steps` times. `x` is the future of the model's own x.
 
         Without a seed, the same fit always gives the same paths.
         """
         return prediction.forecast(
-            self.bound, self.parameters, self._shape, steps, x, self._rng(seed)
+            self.require_process(), self.parameters, self._shape, steps, x, self._rng(seed)
         )
 
     def _rng(self, seed: Seed) -> np.random.Generator:
@@ -143,7 +169,7 @@ class Fit[M: Model](Displayed):
 
     def fitted(self) -> pd.DataFrame:
         """One-step-ahead predictions: `observed`, and the predictive `mean` and `sd`."""
-        return prediction.fitted(self.bound, self.parameters)
+        return prediction.fitted(self.require_process(), self.parameters)
 
     def residuals(self) -> pd.Series:
         """One-step-ahead errors, each divided by its predictive standard deviation."""
@@ -158,15 +184,13 @@ class Fit[M: Model](Displayed):
         """n new series from the posterior, as columns. Each runs on its own past."""
         parameters, rng = self.parameters, self._rng(seed)
         chosen = np.resize(rng.permutation(count(parameters)), whole("n", n, 1, MAX_DRAWS))
-        return prediction.replicates(self.bound, subset(parameters, chosen), rng)
+        return prediction.replicates(self.require_process(), subset(parameters, chosen), rng)
 
     def prior_predictive(self, n: int = 100, *, seed: Seed = None) -> pd.DataFrame:
         """n series from the prior, as columns. The prior must be proper."""
         n, rng = whole("n", n, 1, MAX_DRAWS), self._rng(seed)
         within_memory("the series", 4 * n * len(self.bound.data.y), "ask for fewer")
-        return prediction.replicates(
-            self.bound, self.bound.require_analysis().prior.draw(n, rng), rng
-        )
+        return prediction.replicates(self.bound, self._prior.draw(n, rng), rng)
 
     def add_groups(self, *, seed: Seed = None) -> xr.DataTree:
         """Add to `idata` what `az.loo`, `az.plot_ppc_dist` and `az.psense_summary` need.
@@ -174,11 +198,11 @@ class Fit[M: Model](Displayed):
         These are `log_likelihood` and `posterior_predictive`, both one step ahead, and under
         a proper prior `log_prior` and `prior`. Returns `idata`.
         """
-        bound, parameters, shape = self.bound, self.parameters, self._shape
+        bound, parameters, shape = self.require_process(), self.parameters, self._shape
         within_memory(
             "the groups", 2 * count(parameters) * len(bound.times), "fit with fewer draws"
         )
-        rng, prior = self._rng(seed), bound.require_analysis().prior
+        rng, prior = self._rng(seed), self._prior
         groups = {
             "log_likelihood": prediction.pointwise(bound, parameters, bound.times),
             "posterior_predictive": prediction.one_step_draws(bound, parameters, rng),
@@ -199,6 +223,9 @@ class Fit[M: Model](Displayed):
             for name in ("method", "why_exact", "rejected", "route", "probes")
         }
         storage.write(path, self.bound, self.idata, self.prior, record)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_prior"}
 
     def _display(self) -> tuple[str, pd.DataFrame | None, list[str]]:
         chains, draws = self._shape

@@ -3,7 +3,7 @@
 `nutpie.compile_pymc_model` would do, but it spends 6 to 10 s in every process on wrappers that
 it cannot cache. A fast form has one variable and one data vector, so a short wrapper is
 enough, and PyTensor's disk cache can keep it. It fills the fields of nutpie's own compiled
-model, which is why nutpie's version is capped.
+model, so it is used only with the versions in `nuts.TESTED`.
 """
 
 import threading

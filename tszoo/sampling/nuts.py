@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import nutpie
+import pytensor
 
 from tszoo.analytic.data.arguments import Array, Parameters
 from tszoo.analytic.data.layout import Layout
@@ -18,6 +19,17 @@ STATISTICS = (
     "energy",
     "logp",
 )
+TESTED = {nutpie: "0.16.11", pytensor: "3.4"}
+"""The compiler uses private parts of these, and nutpie has changed its own in a patch release."""
+
+
+def untested_versions() -> str:
+    """Those of the installed libraries on which the compiler cannot be trusted."""
+    found = {library: library.__version__ for library in TESTED}
+    wrong = [
+        library for library in TESTED if not f"{found[library]}.".startswith(f"{TESTED[library]}.")
+    ]
+    return " and ".join(f"{library.__name__} {found[library]}" for library in wrong)
 
 
 class Run(NamedTuple):

@@ -1,0 +1,70 @@
+"""NUTS on the declaration itself, through nutpie's public interface."""
+
+import numpy as np
+import nutpie
+import pymc as pm
+
+from tszoo.analytic.data.arguments import within_memory
+from tszoo.analytic.data.layout import Layout
+from tszoo.models.base import Bound
+from tszoo.models.declared import MODE
+from tszoo.sampling.nuts import STATISTICS, Run, run_nutpie
+
+TUNE = 1000
+
+
+def _sizes(built: pm.Model) -> dict[str, int]:
+    """Of the free variables, and of the deterministics that are not as long as the series."""
+    named = built.free_RVs + built.deterministics
+    evaluate = built.compile_fn(
+        built.replace_rvs_by_values(named),
+        inputs=built.value_vars,
+        on_unused_input="ignore",
+        mode=MODE,
+    )
+    sizes = {rv.name: np.size(value) for rv, value in zip(named, evaluate(built.initial_point()))}
+    per_row = {
+        rv.name for rv in built.deterministics if sizes[rv.name] >= len(built.coords["time"])
+    }
+    return {name: size for name, size in sizes.items() if name not in per_row}
+
+
+class PlainNUTS:
+    route = "the declaration"
+
+    def __init__(self, bound: Bound) -> None:
+        built = bound.build(literal=False)
+        if discrete := [value.name for value in built.discrete_value_vars]:
+            raise ValueError(
+                f"NUTS cannot sample the discrete variable {discrete[0]!r}. Sum it out in the "
+                "declaration, or pass model.build(y) to pm.sample"
+            )
+        self.sizes, self.layout = _sizes(built), bound.analysis and bound.analysis.prior.layout
+        self.compiled = nutpie.compile_pymc_model(built, var_names=list(self.sizes))
+
+    def sample(
+        self,
+        draws: int,
+        chains: int,
+        rng: np.random.Generator,
+        bar: bool,
+        target_accept: float | None,
+    ) -> Run:
+        within_memory("the draws", 4 * chains * draws * sum(self.sizes.values()), "ask for fewer")
+        trace = run_nutpie(
+            self.compiled,
+            rng,
+            draws=draws,
+            tune=TUNE,
+            chains=chains,
+            target_accept=target_accept or 0.8,
+            progress_bar=bar,
+            save_warmup=False,
+        )
+        posterior = trace["posterior"].to_dataset()[list(self.sizes)]
+        layout = self.layout or Layout.of(posterior)
+        found = layout.unpack(layout.pack(layout.read(posterior)))  # nutpie has a delay as a float
+        return Run(layout, found, {name: trace["sample_stats"][name].values for name in STATISTICS})
+
+    def probe(self) -> None:
+        """There is no other form to audit."""
