@@ -22,6 +22,7 @@ lint: $(UV)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # Reruns every notebook. ARGS=--write keeps the new outputs.
 notebooks: $(UV)

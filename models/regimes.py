@@ -8,7 +8,7 @@ import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
 from tszoo.analytic.data.arguments import Array
-from tszoo.analytic.families.tar.regimes import Trimmed
+from tszoo.analytic.gaussian.priors import Trimmed
 
 
 def padded(phi: TensorVariable, lags: Sequence[Sequence[int]]) -> TensorVariable:

@@ -25,10 +25,10 @@ from tszoo.analytic.families.tar.classical import ThresholdEstimate, threshold_m
 from tszoo.analytic.families.tar.evidence import Evidence, threshold_evidence
 from tszoo.analytic.families.tar.metropolis import metropolis
 from tszoo.analytic.families.tar.process import ThresholdProcess
-from tszoo.analytic.families.tar.regimes import Partition, RecordedPartition, Regimes, Trimmed
+from tszoo.analytic.families.tar.regimes import Partition, RecordedPartition, Regimes
 from tszoo.analytic.families.tar.sample import Sample
 from tszoo.analytic.families.tar.splits import Splits
-from tszoo.analytic.gaussian.priors import Reference, RegimePrior, Uniform, require_prior
+from tszoo.analytic.gaussian.priors import Reference, RegimePrior, Trimmed, Uniform, require_prior
 from tszoo.models.base import Model, Sampler
 from tszoo.models.columns import complete, shifted
 from tszoo.models.simulation import constant, length, one_path

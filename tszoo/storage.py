@@ -1,6 +1,6 @@
 """Saved fits: one NetCDF file, with no pickle.
 
-Format 1 is the fit's ArviZ groups, a group `tszoo` with the whole series, its index and x, and
+It holds the fit's ArviZ groups, a group `tszoo` with the whole series, its index and x, and
 two root attributes: `tszoo_format`, and `tszoo`, JSON that describes the model and the fit.
 """
 
@@ -23,13 +23,22 @@ from tszoo.analytic.data.regressors import Regressors
 from tszoo.analytic.data.series import Series
 from tszoo.analytic.data.timeline import Timeline
 from tszoo.analytic.families.tar.regimes import RecordedPartition
+from tszoo.analytic.gaussian.priors import RegimePrior, Trimmed
 from tszoo.checking import Check
+from tszoo.migrations import from_format_1
 from tszoo.models import AR, TAR, Model, Regression, Sinusoid
 from tszoo.models.base import Bound
 from tszoo.sampling.audit import Probes
 
-FORMAT = 1
-_CLASSES = (*(getattr(priors, name) for name in priors.__all__), RecordedPartition)
+FORMAT = 2
+RECORD = ("method", "why_exact", "rejected", "route", "probes")
+"""What a file keeps of a fit, besides its model, data and draws."""
+_CLASSES = (
+    *(getattr(priors, name) for name in priors.__all__),
+    RecordedPartition,
+    RegimePrior,
+    Trimmed,
+)
 
 
 def _encode(value: Any) -> Any:
@@ -155,6 +164,11 @@ def write(
     ticks, index = _describe_index(series.index)
     about = {
         "model": bound.model.portable(bound.data),
+        "defaults": {
+            name: value
+            for name, value in _fields(bound.resolved).items()
+            if value != getattr(bound.model, name)
+        },
         "prior": prior,
         **record,
         "name": series.name,
@@ -194,28 +208,28 @@ def read(
         ) from None
     if (version := tree.attrs.pop("tszoo_format", None)) is None:
         raise ValueError(f"{path} is not a tszoo fit; ArviZ opens other draws with az.from_netcdf")
-    if version != FORMAT:
+    if version not in range(1, FORMAT + 1):
         raise ValueError(
-            f"{path} has format {version}, from a newer tszoo; this one reads format {FORMAT}. "
+            f"{path} has format {version}, from a newer tszoo; this one reads up to {FORMAT}. "
             "Upgrade tszoo"
         )
     try:
-        model, data, idata, record = _rebuild(tree)
+        about, data, idata = _rebuild(tree)
+        about = from_format_1(about, data) if version == 1 else about
+        model, record = about["model"], {name: about[name] for name in RECORD}
     except (KeyError, TypeError, json.JSONDecodeError) as error:
         raise ValueError(f"{path} is a damaged tszoo fit: {error!r}") from None
     given = replace(model, **functions)
     if functions and given.portable(data) != model:
         raise ValueError(f"the {', '.join(functions)} given is not the one that this fit used")
-    return Bound(given, given.resolve(data), data), idata, record
+    return Bound(given, replace(given, **about["defaults"]), data), idata, record
 
 
-def _rebuild(tree: xr.DataTree) -> tuple[Model, Data, xr.DataTree, dict[str, Any]]:
+def _rebuild(tree: xr.DataTree) -> tuple[dict[str, Any], Data, xr.DataTree]:
     about = json.loads(tree.attrs.pop("tszoo"), object_hook=_decode)
     groups = {node.path: node.to_dataset(inherit=False) for node in tree.subtree}
     data = groups.pop("/tszoo")
     index = _rebuild_index(data["index"].values, **about["index"])
     series = Series(data["y"].values, Timeline(index, about["step"]), about["name"])
     x = about["x"] and Regressors(data["x"].values, tuple(about["x"]["names"]), about["x"]["named"])
-    record = {name: about[name] for name in ("method", "why_exact", "rejected")}
-    record |= {"route": about.get("route"), "probes": about.get("probes")}
-    return about["model"], Data(series, x), xr.DataTree.from_dict(groups), record
+    return about, Data(series, x), xr.DataTree.from_dict(groups)

@@ -198,6 +198,17 @@ class Uniform:
         object.__setattr__(self, "upper", number("upper", self.upper, self.lower))
 
 
+@dataclass(frozen=True)
+class Trimmed(Uniform):
+    """A range that leaves each regime enough rows for least squares.
+
+    With two thresholds, at least `middle` rows lie between them. Under the reference prior, a
+    split is also ruled out if it leaves some regime without a least-squares estimate.
+    """
+
+    middle: int
+
+
 type Prior = Reference | Conjugate | Independent | RegimePrior
 
 

@@ -218,10 +218,7 @@ class Fit[M: Model](Displayed):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one NetCDF file, for `tz.load` or plain ArviZ. A failure spares an old file."""
-        record = {
-            name: getattr(self, name)
-            for name in ("method", "why_exact", "rejected", "route", "probes")
-        }
+        record = {name: getattr(self, name) for name in storage.RECORD}
         storage.write(path, self.bound, self.idata, self.prior, record)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -18,17 +18,6 @@ type Partition = Callable[[Array], Any]
 
 
 @dataclass(frozen=True)
-class Trimmed(Uniform):
-    """A range that leaves each regime enough rows for least squares.
-
-    With two thresholds, at least `middle` rows lie between them. Under the reference prior, a
-    split is also ruled out if it leaves some regime without a least-squares estimate.
-    """
-
-    middle: int
-
-
-@dataclass(frozen=True)
 class Regimes:
     lags: tuple[tuple[int, ...], ...]
     delays: tuple[int, ...]

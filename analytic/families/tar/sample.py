@@ -6,8 +6,9 @@ from tszoo.analytic.data.arguments import within_memory
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import lagged, with_ones
 from tszoo.analytic.families.tar.process import ThresholdProcess
-from tszoo.analytic.families.tar.regimes import Regimes, Trimmed
+from tszoo.analytic.families.tar.regimes import Regimes
 from tszoo.analytic.gaussian.factor import Factor
+from tszoo.analytic.gaussian.priors import Trimmed
 
 FEWEST_ROWS = 15  # fewer, in a tail, leave the slopes so loose that forecasts explode
 

@@ -15,11 +15,10 @@ import numpy as np
 from tszoo.analytic.batches import in_batches
 from tszoo.analytic.data.arguments import Array, Parameters
 from tszoo.analytic.data.layout import count, vectors
-from tszoo.analytic.families.tar.regimes import Trimmed
 from tszoo.analytic.families.tar.sample import Sample
 from tszoo.analytic.gaussian.conditional import batch_size
 from tszoo.analytic.gaussian.factor import Factor, log_det, running_gram, side_by_side
-from tszoo.analytic.gaussian.priors import Uniform
+from tszoo.analytic.gaussian.priors import Trimmed, Uniform
 
 MAX_SPLITS = 15_000_000
 

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import gammaln
 
 from tszoo.analytic.data.arguments import Array
-from tszoo.analytic.families.tar.regimes import Trimmed
 from tszoo.analytic.families.tar.splits import Splits
 from tszoo.analytic.gaussian.conditional import log_evidence
 from tszoo.analytic.gaussian.factor import LOG_2PI, log_det
+from tszoo.analytic.gaussian.priors import Trimmed
 from tszoo.analytic.gaussian.variance_priors import InverseGamma
 from tszoo.analytic.posterior.joint_prior import Block
 from tszoo.analytic.posterior.mixture import PRUNED

@@ -1,0 +1,36 @@
+"""What older files left unsaid."""
+
+from typing import Any
+
+from tszoo.analytic.data.dataset import Data
+from tszoo.analytic.families.sinusoid import default_range
+from tszoo.analytic.families.tar.sample import Sample
+from tszoo.analytic.families.tar.splits import Splits
+from tszoo.analytic.gaussian.priors import Reference, RegimePrior
+from tszoo.analytic.gaussian.variance_priors import InverseGamma
+from tszoo.models import TAR, Sinusoid
+
+
+def from_format_1(about: dict[str, Any], data: Data) -> dict[str, Any]:
+    """Format 1 kept no defaults, so these are the ones that its fits were made under."""
+    model = about["model"]
+    defaults: dict[str, Any] = {"prior": model.prior or Reference()}
+    if isinstance(model, Sinusoid) and model.frequency is None and model.period is None:
+        defaults["frequency"] = default_range(data, model.harmonics)
+    if isinstance(model, TAR):
+        splits = Splits(Sample(data, model.process().regimes))
+        defaults = {
+            "prior": model.prior or _weak(splits),
+            "threshold": splits.bounds or model.threshold,
+        }
+    route = "the fast form" if about["method"] == "nuts" else None
+    return about | {"defaults": defaults, "route": route, "probes": None}
+
+
+def _weak(splits: Splits) -> tuple[RegimePrior, ...]:
+    best_sse = splits.least_squares[0].sum(axis=0).min()
+    noise, y = InverseGamma(1, 1e-3 * best_sse / splits.n), splits.sample.y
+    level, sd = float(y.mean()), 10 * float(y.std())
+    return tuple(
+        RegimePrior((0.0,) * len(own), 10.0, level, level, sd, noise) for own in splits.regimes.lags
+    )
