@@ -3,13 +3,17 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 SYNC := $(UV) sync --quiet --locked --inexact --compile-bytecode
 
-.PHONY: demo test lab lint notebooks package bench calibrate
+.PHONY: demo test test-all lab lint notebooks package bench calibrate
 
 demo: $(UV)
 	$(SYNC)
 	$(BIN)/tszoo
 
 test: $(UV)
+	$(SYNC) --group test
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+
+test-all: $(UV)
 	$(SYNC) --group test
 	$(BIN)/pytest -n 2 --dist loadfile
 

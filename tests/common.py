@@ -1,6 +1,7 @@
 """Data, and slow but plainly right calculations, that several test files share."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +20,9 @@ from tszoo.priors import (
     Uniform,
 )
 
-FOLDER = Path(__file__).parent / "reference"
-CASES = json.loads((FOLDER / "expected.json").read_text())
+ROOT = Path(__file__).parents[1]
+FOLDER = ROOT / "tests" / "reference"
+REFERENCES = json.loads((FOLDER / "expected.json").read_text())
 
 PRIORS = {
     "reference": Reference(),
@@ -41,10 +43,16 @@ BOOK_TAR = tz.TAR(
 )
 
 
-def cases(*kinds):
-    chosen = {name: case for name, case in CASES.items() if case["kind"] in kinds}
+def references(*kinds):
+    chosen = {name: case for name, case in REFERENCES.items() if case["kind"] in kinds}
     assert chosen
     return pytest.mark.parametrize("case", chosen.values(), ids=list(chosen))
+
+
+def blocks(page, language):
+    """The code in a page of the manual."""
+    text = page.read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
 def table(file):
@@ -130,3 +138,25 @@ def dense_regression(design, y, prior):
     return special.logsumexp(log_joint) + np.log(log_v[1] - log_v[0]), weights @ np.hstack(
         [beta, v]
     )
+
+
+def sound(fit):
+    check = fit.check()
+    assert fit.method == "nuts"
+    assert check.passed, check
+    assert check.divergences == 0
+    assert check.table["r_hat"].max() < 1.01
+    return check.table
+
+
+def mixed(results, log_prior=0):
+    """The evidence and means of equally spaced grid points' regressions."""
+    scores = np.array([evidence for evidence, _ in results]) + log_prior
+    weights = special.softmax(scores)
+    return special.logsumexp(scores), weights, weights @ np.array([means for _, means in results])
+
+
+def legendre(n):
+    """Nodes and log weights for U(−1, 1), crowded at the ends."""
+    nodes, weights = special.roots_legendre(n)
+    return np.sin(nodes * np.pi / 2), np.log(weights * np.cos(nodes * np.pi / 2) * np.pi / 4)

@@ -1,5 +1,7 @@
 import os
+from unittest.mock import patch
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ.setdefault("MPLBACKEND", "Agg")
@@ -13,3 +15,10 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def same_environment():
+    """Dask leaves its thread limits behind, and a later subprocess would round differently."""
+    with patch.dict(os.environ):
+        yield

@@ -13,16 +13,22 @@ from tszoo.sampling.nuts import STATISTICS, Run, run_nutpie
 TUNE = 1000
 
 
-def _sizes(built: pm.Model) -> dict[str, int]:
-    """Of the free variables, and of the deterministics that are not as long as the series."""
-    named = built.free_RVs + built.deterministics
+def _try_out(built: pm.Model) -> dict[str, int]:
+    """Evaluate the model where NUTS starts: a mistake there is clearer than once it is compiled.
+
+    Returns the sizes of the free variables, and of the deterministics shorter than the series.
+    """
+    named, terms = built.free_RVs + built.deterministics, built.basic_RVs + built.potentials
+    outputs = [*built.replace_rvs_by_values(named), *built.logp(terms, sum=False)]
     evaluate = built.compile_fn(
-        built.replace_rvs_by_values(named),
-        inputs=built.value_vars,
-        on_unused_input="ignore",
-        mode=MODE,
+        outputs, inputs=built.value_vars, on_unused_input="ignore", mode=MODE
     )
-    sizes = {rv.name: np.size(value) for rv, value in zip(named, evaluate(built.initial_point()))}
+    with np.errstate(all="ignore"):
+        found = evaluate(built.initial_point())
+    for term, density in zip(terms, found[len(named) :]):
+        if not np.isfinite(density).all():
+            raise ValueError(f"the log density of {term.name!r} is not finite where NUTS starts")
+    sizes = {rv.name: np.size(value) for rv, value in zip(named, found)}
     per_row = {
         rv.name for rv in built.deterministics if sizes[rv.name] >= len(built.coords["time"])
     }
@@ -39,7 +45,7 @@ class PlainNUTS:
                 f"NUTS cannot sample the discrete variable {discrete[0]!r}. Sum it out in the "
                 "declaration, or pass model.build(y) to pm.sample"
             )
-        self.sizes, self.layout = _sizes(built), bound.analysis and bound.analysis.prior.layout
+        self.sizes, self.layout = _try_out(built), bound.analysis and bound.analysis.prior.layout
         self.compiled = nutpie.compile_pymc_model(built, var_names=list(self.sizes))
 
     def sample(

@@ -1,18 +1,12 @@
 """Every example in the manual runs, and the README shows its example's real output."""
 
 import re
-from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
-ROOT = Path(__file__).parent.parent
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
-
+from tests.common import ROOT, blocks
 
 PAGES = [page for page in sorted(ROOT.glob("docs/*.md")) if blocks(page, "python")]
 
@@ -22,6 +16,7 @@ def run(page):
     plt.close("all")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 @pytest.mark.filterwarnings(  # Dask's
     "ignore::ResourceWarning",
@@ -46,6 +41,6 @@ def test_the_readme_shows_real_output(capsys):
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\(([\w./]+)(?:#[\w-]+)?\)", page.read_text()):
             assert (page.parent / target).exists(), (page.name, target)

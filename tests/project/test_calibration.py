@@ -13,6 +13,7 @@ SMALL += [
 LIMIT = LEVEL / (20 * len(SMALL))  # about 20 tests a case
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("case", "method", "runs"), SMALL, ids=lambda each: getattr(each, "name", each)
 )

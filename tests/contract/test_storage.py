@@ -1,9 +1,9 @@
 """Saved and pickled fits."""
 
+import json
 import pickle
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,12 @@ import xarray as xr
 from distributed import Client, LocalCluster
 
 import tszoo as tz
-from tests.common import BOOK_TAR, ar_series, close, lynx, noise, nuts, quick
-from tests.test_workflow import FAMILIES, Y
+from tests.common import BOOK_TAR, ROOT, ar_series, close, lynx, noise, nuts, quick
+from tests.registry import CASES, every_case, fit_of, rising
 
-X = pd.DataFrame({"a/b <i>$": noise(80, 1)}, Y.index)
+SAVED = ROOT / "tests" / "saved"
+EXPECTED = json.loads((SAVED / "expected.json").read_text(encoding="utf-8"))
+Y = CASES["ar, some lags"].y
 
 
 def results(fit):
@@ -33,22 +35,30 @@ def same_results(first, second):
         pd.testing.assert_frame_equal(a, b, check_exact=True)
 
 
+def reopened(path):
+    return tz.load(path, **({"partition": rising} if "partition" in path.name else {}))
+
+
 def test_a_new_process_gets_identical_results(tmp_path):
-    fits = [quick(model, Y, draws=50) for model in FAMILIES]
-    fits += [quick(tz.Regression(ar=1), Y, X), quick(tz.TAR(1), Y, X), nuts(tz.AR(2), lynx())]
-    fits.append(quick(BOOK_TAR, tz.datasets.load("simulated_tar"), method="metropolis", draws=200))
-    for i, fit in enumerate(fits):
-        fit.save(tmp_path / f"{i:02}.nc")
-    code = (
-        "import pathlib, pickle, sys, tszoo as tz; from tests.test_storage import results\n"
-        "fits = map(tz.load, sorted(pathlib.Path(sys.argv[1]).iterdir()))\n"
-        "sys.stdout.buffer.write(pickle.dumps([(f.model, str(f), results(f)) for f in fits]))"
+    fits = {name.replace(",", ""): fit_of(case) for name, case in CASES.items()}
+    fits["nuts"] = nuts(tz.TAR(2, delay=2), lynx())
+    fits["metropolis"] = quick(
+        BOOK_TAR, tz.datasets.load("simulated_tar"), method="metropolis", draws=200
     )
-    root = Path(__file__).parent.parent
-    output = subprocess.check_output([sys.executable, "-c", code, tmp_path], cwd=root)
-    for fit, (model, text, found) in zip(fits, pickle.loads(output), strict=True):
-        assert (model, text) == (fit.model, str(fit))
-        same_results(found, results(fit))
+    for name, fit in fits.items():
+        fit.save(tmp_path / name)
+    code = (
+        f"import pathlib, pickle, sys; from {__name__} import reopened, results\n"
+        "fits = {path.name: reopened(path) for path in pathlib.Path(sys.argv[1]).iterdir()}\n"
+        "found = {k: (type(f), f.model, str(f), f.check().audit.spreads.keys() | set(), results(f))"
+        " for k, f in fits.items()}\n"
+        "sys.stdout.buffer.write(pickle.dumps(found))"
+    )
+    found = pickle.loads(subprocess.check_output([sys.executable, "-c", code, tmp_path], cwd=ROOT))
+    for name, fit in fits.items():
+        *about, tables = found[name]
+        assert about == [type(fit), fit.model, str(fit), set(fit.check().audit.spreads)]
+        same_results(tables, results(fit))
 
 
 def test_added_groups_and_a_failed_verdict_are_saved_and_plain_arviz_opens_the_file(tmp_path):
@@ -97,9 +107,6 @@ def test_truncated_foreign_and_newer_files(tmp_path):
 
 
 def test_a_partition_is_recorded_and_can_be_given_again(tmp_path):
-    def rising(last):
-        return last[0] > last[1]
-
     fit = quick(tz.TAR(2, partition=rising), lynx())
     fit.save(path := tmp_path / "fit.nc")
     pd.testing.assert_frame_equal(tz.load(path).check().table, fit.check().table)
@@ -111,7 +118,7 @@ def test_a_partition_is_recorded_and_can_be_given_again(tmp_path):
 
 
 def test_a_format_1_file_opens_whole():
-    fit = tz.load(Path(__file__).parent / "saved" / "format1.nc")
+    fit = tz.load(SAVED / "format1.nc")
     assert fit.model == tz.Regression(
         ar=1, prior=tz.priors.Independent(0, 1000, tz.priors.HalfNormal(2))
     )
@@ -123,12 +130,33 @@ def test_a_format_1_file_opens_whole():
     assert list(fit.forecast(2, [53, 54]).summary().index.astype(str)) == ["1973", "1974"]
 
 
-def test_fits_pickle():
-    for model in FAMILIES:
-        fit = quick(model, Y, draws=50)
-        same_results(results(pickle.loads(pickle.dumps(fit))), results(fit))
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_saved_fit_keeps_the_defaults_that_it_was_made_under(name, tmp_path):
+    """The expected values are what the release that wrote each file said of it."""
+    tz.load(SAVED / name).save(tmp_path / name)
+    for fit in (tz.load(SAVED / name), tz.load(tmp_path / name)):
+        want, summary = EXPECTED[name], fit.exact.summary()
+        assert fit.model.prior is None
+        assert fit.prior == want["prior"]
+        close([fit.exact.log_evidence, *summary["mean"]], [want["log_evidence"], *want["mean"]])
+        close(summary["sd"], want["sd"], 1e-6)
+        assert fit.check().passed
 
 
+def test_changing_a_default_changes_no_saved_fit(tmp_path, monkeypatch):
+    fits = [fit_of(CASES[name]) for name in ("ar", "tar", "sinusoid, unknown frequency")]
+    for fit in fits:
+        fit.save(tmp_path / "fit.nc")
+        monkeypatch.setattr(type(fit.model), "resolve", lambda *_: 1 / 0)
+        assert tz.load(tmp_path / "fit.nc").exact.summary().equals(fit.exact.summary())
+
+
+@every_case
+def test_fits_pickle(case):
+    same_results(results(pickle.loads(pickle.dumps(fit_of(case)))), results(fit_of(case)))
+
+
+@pytest.mark.slow
 @pytest.mark.filterwarnings(
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
 )

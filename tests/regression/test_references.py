@@ -6,7 +6,16 @@ import pytest
 from scipy import linalg, stats
 
 import tszoo as tz
-from tests.common import ar_series, arma_covariance, cases, close, noise, quick, regressors, series
+from tests.common import (
+    ar_series,
+    arma_covariance,
+    close,
+    noise,
+    quick,
+    references,
+    regressors,
+    series,
+)
 from tszoo.analytic.process.levinson import from_pacf
 
 
@@ -14,7 +23,7 @@ def betas(values):
     return [term if term == "intercept" else f"beta[{term}]" for term in values["terms"]]
 
 
-@cases("regression_ml")
+@references("regression_ml")
 def test_mle_matches_arima(case):
     want = case["values"]
     mle = tz.Regression(ar=case["spec"]["p"], ma=case["spec"]["q"]).mle(
@@ -29,7 +38,7 @@ def test_mle_matches_arima(case):
     close(mle.params["v"], want["sigma2"], 1e-5)
 
 
-@cases("regression_gls")
+@references("regression_gls")
 def test_gls_matches_nlme(case):
     want, y, x = case["values"], series(case), regressors(case)
     covariance = arma_covariance(want["ar"], [], len(y))
@@ -42,7 +51,7 @@ def test_gls_matches_nlme(case):
     close(mle.loglik, want["loglik"], 0, 1e-7)
 
 
-@cases("cochrane_orcutt")
+@references("cochrane_orcutt")
 @pytest.mark.parametrize("stage", ["one_step", "iterated"])
 def test_cochrane_orcutt(case, stage):
     want = case["values"][stage]

@@ -6,21 +6,20 @@ import pytest
 from scipy import signal, stats
 
 import tszoo as tz
-from tests.common import PRIORS, ar_series, lynx, noise, quick
+from tests.common import PRIORS, ar_series, noise, quick
+from tests.registry import CASES, Case
 from tszoo.priors import Conjugate
 
 FITS = {
-    "ar": (tz.AR(2), lynx()),
-    "short": (tz.AR(2, prior=PRIORS["half-cauchy"]), ar_series([0.5], 15)),
-    "sinusoid": (tz.Sinusoid(), np.cos(np.arange(100)) + noise(100)),
-    "tar": (tz.TAR(2, delay=2), lynx()),
-    "regression": (tz.Regression(ma=1), ar_series([0.5], 80)),
+    name: CASES[name]
+    for name in ("ar", "sinusoid, unknown frequency", "tar", "regression, arma(1, 1)")
 }
+FITS["short"] = Case(tz.AR(2, prior=PRIORS["half-cauchy"]), ar_series([0.5], 15))
 
 
 @pytest.fixture(scope="module", params=FITS)
 def fit(request):
-    return quick(*FITS[request.param])
+    return FITS[request.param].fit()
 
 
 def altered(fit, name, change):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tszoo as tz
-from tests.common import CASES, cases, close, overwhelming, regressors, series
+from tests.common import REFERENCES, close, overwhelming, references, regressors, series
 from tszoo.priors import Conjugate, HalfNormal, Independent
 
 
@@ -29,7 +29,7 @@ def labels_of(terms):
     ]
 
 
-@cases("ar_cls", "harmonic", "ols")
+@references("ar_cls", "harmonic", "ols")
 def test_least_squares_and_reference_intervals_match_lm(case):
     model, want = model_of(case), case["values"]
     data = series(case), regressors(case) if case["kind"] == "ols" else None
@@ -43,7 +43,7 @@ def test_least_squares_and_reference_intervals_match_lm(case):
     close(summary.loc["v", ["2.5%", "97.5%"]], want["v_ci95"])
 
 
-@cases("ar_cls")
+@references("ar_cls")
 def test_roots_and_mean(case):
     want, mle = case["values"], model_of(case).mle(series(case))
     roots = tz.analytic.roots(mle.params.filter(like="phi"))
@@ -53,7 +53,7 @@ def test_roots_and_mean(case):
         close(mle.params["mean"], want["implied_mean"])
 
 
-@cases("harmonic")
+@references("harmonic")
 def test_amplitude_and_phase(case):
     waves = tz.fit(model_of(case), series(case), method="exact", seed=1).waves()
     for name in ("amplitude", "phase"):
@@ -61,7 +61,7 @@ def test_amplitude_and_phase(case):
         assert (waves[f"{name} 97.5%"] > case["values"][name]).all()
 
 
-@cases("reference_prior")
+@references("reference_prior")
 def test_reference_posterior(case):
     model, y, want = model_of(case), series(case), case["values"]
     posterior, modes = model.exact(y), model.map(y)
@@ -80,7 +80,7 @@ def test_reference_posterior(case):
 
 
 @overwhelming
-@cases("conjugate")
+@references("conjugate")
 def test_conjugate_posterior(case):
     spec, values = case["spec"], case["values"]
     for want in [values["as_written"], values["as_coded"]] if "as_coded" in values else [values]:
@@ -100,14 +100,14 @@ def test_conjugate_posterior(case):
 
 
 def test_em_iterates():
-    y = series(CASES["seed_ar1_conjugate"])
+    y = series(REFERENCES["seed_ar1_conjugate"])
     path = tz.AR(1, intercept=False, prior=Conjugate(0, 1, 2, 2)).exact(y).em(start=5)
     close(path[1], (238.47 + 5) / (201 + 3), 1e-4)
     close(path[7], 1.174738, 1e-6)
     assert path.is_monotonic_decreasing
 
 
-@cases("quadrature_posterior")
+@references("quadrature_posterior")
 def test_independent_priors(case):
     want, model = case["values"], tz.AR(1, prior=Independent(0, 1, HalfNormal(1)))
     posterior = model.exact(series(case))
@@ -122,7 +122,7 @@ def test_independent_priors(case):
     close(fit.prob_nonstationary(), want["prob_phi_above_1"], 1e-4)
 
 
-@cases("ar_ml")
+@references("ar_ml")
 def test_exact_likelihood_matches_arima(case):
     want, spec = case["values"], case["spec"]
     mle = tz.AR(spec["p"], intercept=spec["mean"], likelihood="exact").mle(series(case))
@@ -143,7 +143,7 @@ def test_the_published_arima_fit():
     assert list(map(round, found, [3, 2, 2, 0])) == [0.641, -0.17, 1.18, -301]
 
 
-@cases("ar1_closed_form")
+@references("ar1_closed_form")
 def test_ar1_estimators(case):
     want, y = case["values"], series(case)[: case["spec"]["first_rows"]]
     mle = tz.AR(1, intercept=False, likelihood="exact").mle(y)
@@ -159,7 +159,7 @@ def test_the_conditional_map_is_clipped():
     assert tz.analytic.ar1_map([1, 2, 4.1, 8], 1.0) == 1
 
 
-@cases("acf")
+@references("acf")
 def test_sample_acf(case):
     y, lags, want = series(case), case["spec"]["max_lag"], case["values"]
     close(tz.analytic.sample_acf(y, lags), want["acf"])
@@ -167,7 +167,7 @@ def test_sample_acf(case):
     close(tz.analytic.sample_autocovariance(y)[0], want["gamma0"])
 
 
-@cases("arma_acf")
+@references("arma_acf")
 def test_theoretical_acf(case):
     spec, want = case["spec"], case["values"]
     arguments, ma = (spec["ar"], spec["max_lag"]), spec["ma"]
@@ -179,7 +179,7 @@ def test_theoretical_acf(case):
     close(np.fft.ifft(spectrum).real[: spec["max_lag"] + 1] / want["gamma0"], want["acf"])
 
 
-@cases("periodogram")
+@references("periodogram")
 def test_periodogram(case):
     top = tz.analytic.periodogram(series(case)).nlargest(case["spec"]["top"])
     close(top.index, case["values"]["frequency"])
@@ -190,7 +190,7 @@ def test_periodogram(case):
     "name", ["seed42_sinusoid_free", "seed0_sinusoid_free", "soi_free", "star_free_one"]
 )
 def test_estimated_frequency(name):
-    case = CASES[name]
+    case = REFERENCES[name]
     want, model = case["values"], tz.Sinusoid(intercept=case["spec"]["intercept"])
     mle = model.mle(series(case))
     close(mle.params["frequency"], want["frequency"][0], 1e-7)

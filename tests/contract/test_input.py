@@ -1,4 +1,4 @@
-"""Data as people hold it (pitfalls 27 to 29, 31 and 36)."""
+"""Data as people hold it."""
 
 from decimal import Decimal
 
@@ -10,16 +10,10 @@ import xarray as xr
 
 import tszoo as tz
 from tests.common import ar_series, close, noise, quick
+from tests.registry import EXACT
 
 Y = np.round(8 * ar_series([0.6], 60))
-MODELS = [
-    tz.AR(2),
-    tz.AR(1, likelihood="exact"),
-    tz.Sinusoid(0.1),
-    tz.Sinusoid(),
-    tz.TAR(1),
-    tz.Regression(ma=1),
-]
+MODELS = [case.model for case in EXACT.values()]
 INDEXES = {
     "years": pd.Index(np.arange(1875, 1938), name="year"),
     "every fifth year": pd.Index(np.arange(1700, 2015, 5)),

@@ -9,10 +9,9 @@ from scipy import linalg, special
 import tszoo as tz
 from tests.common import (
     BOOK_TAR,
-    CASES,
     PRIORS,
+    REFERENCES,
     ar_series,
-    cases,
     close,
     dense_regression,
     flu,
@@ -20,6 +19,7 @@ from tests.common import (
     noise,
     overwhelming,
     quick,
+    references,
     series,
 )
 from tszoo.analytic.gaussian.normal_given_variance import faint_prior_evidence
@@ -39,7 +39,7 @@ def trimmed(case):
     return Uniform(z[fewest - 1], z[-fewest])
 
 
-@cases("tar_ls", "tar_fixed")
+@references("tar_ls", "tar_fixed")
 def test_regressions_match_lm(case):
     want, y = case["values"], series(case)
     search = {"threshold": trimmed(case)} if case["kind"] == "tar_ls" else {}
@@ -59,7 +59,7 @@ def test_regressions_match_lm(case):
 
 
 def test_the_pooled_flu_regression():
-    want, mle = CASES["flu_pooled_ar6"]["values"], tz.TAR(6, threshold=0.05).mle(flu())
+    want, mle = REFERENCES["flu_pooled_ar6"]["values"], tz.TAR(6, threshold=0.05).mle(flu())
     coef, se = (dict(zip(want["terms"], want[name])) for name in ("coef", "se"))
     pooled = mle.pooled
     close(pooled.loglik, want["loglik"])
@@ -71,7 +71,7 @@ def test_the_pooled_flu_regression():
 
 
 def test_the_pooled_flu_regression_whose_low_regime_has_no_intercept():
-    y, want = flu().to_numpy(), CASES["flu_pooled_ar4"]["values"]
+    y, want = flu().to_numpy(), REFERENCES["flu_pooled_ar4"]["values"]
     lags = np.column_stack([y[4 - lag : -lag] for lag in range(1, 5)])
     high = lags[:, :1] > 0.05
     mle = tz.Regression(intercept=False).mle(y[4:], np.hstack([high, lags, high * lags]))
@@ -81,7 +81,7 @@ def test_the_pooled_flu_regression_whose_low_regime_has_no_intercept():
 
 def test_f_test_and_standardised_residuals():
     mle = tz.TAR(4, threshold=0.05).mle(flu())
-    want = CASES["flu_variance_test"]["values"]["separate_regressions"]
+    want = REFERENCES["flu_variance_test"]["values"]["separate_regressions"]
     statistic, df, *p = mle.f_test
     assert (round(statistic, 3), df) == (2.480, (12, 105))
     close([statistic, *p], [want["F"], want["p_one_sided"], want["p_two_sided"]])
@@ -89,7 +89,7 @@ def test_f_test_and_standardised_residuals():
     assert round(tz.analytic.sample_acf(mle.residuals)[1], 3) == -0.133
 
 
-@cases("tar_posterior")
+@references("tar_posterior")
 def test_the_books_posterior(case):
     want = case["values"]
     posterior = BOOK_TAR.exact(series(case) * case["spec"].get("multiply_y_by", 1))

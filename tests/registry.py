@@ -1,0 +1,88 @@
+"""One small case of each kind of model. The suite in `contract/` runs them all.
+
+Each series has strong dynamics, so that a wrong recursion cannot pass for the right one.
+"""
+
+import sys
+from dataclasses import dataclass, replace
+from functools import cache
+from types import ModuleType
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tszoo as tz
+from tests.common import ROOT, ar_series, blocks, lynx, noise, quick
+
+FAMILY_SOURCE = blocks(ROOT / "docs" / "families.md", "python")[0]
+manual = sys.modules["manual"] = ModuleType("manual")
+exec(FAMILY_SOURCE, vars(manual))
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    model: tz.Model
+    y: pd.Series
+    x: pd.DataFrame | None = None
+    exact: bool = True
+    """Whether it has an exact posterior."""
+
+    def future(self, steps):
+        return None if self.x is None else np.ones(steps)
+
+    def under(self, prior):
+        return replace(self, model=replace(self.model, prior=prior))
+
+    def fit(self, **options):
+        """A new fit: of exact draws, unless there are none."""
+        options = {"method": "exact" if self.exact else "nuts"} | options
+        return quick(self.model, self.y, self.x, **options)
+
+
+def rising(last):
+    return last[0] > last[1]
+
+
+MONTHS = pd.period_range("2001", periods=80, freq="M")
+CYCLE = pd.Series(ar_series([1.1, -0.6], 80), MONTHS)
+GAPPY = CYCLE.mask(np.isin(np.arange(80), [0, 11, 12, 30]))
+WAVE = GAPPY / 3 + 2 * np.cos(0.2 * np.pi * np.arange(80))
+X = pd.DataFrame({"a/b <i>$": noise(80, 1)}, MONTHS)
+
+CASES = {
+    "ar": Case(tz.AR(2), lynx()),
+    "ar, some lags": Case(tz.AR([1, 3]), GAPPY),
+    "ar, stationary": Case(tz.AR(2, stationary=True), GAPPY),
+    "ar, exact likelihood": Case(tz.AR(2, likelihood="exact"), GAPPY),
+    "ar(3), exact likelihood": Case(tz.AR(3, likelihood="exact"), GAPPY, exact=False),
+    "sinusoid": Case(tz.Sinusoid([0.1, 0.5], intercept=False), WAVE),
+    "sinusoid, unknown frequency": Case(tz.Sinusoid(), WAVE),
+    "tar": Case(tz.TAR(2, delay=2), lynx()),
+    "tar, three regimes": Case(
+        tz.TAR((2, 1, 1), delay=[1, 2], regimes=3, variance="shared"), GAPPY[:50]
+    ),
+    "tar, outside variable": Case(tz.TAR(2, threshold=0.0), GAPPY, X),
+    "tar, partition": Case(tz.TAR(2, partition=rising), GAPPY),
+    "regression": Case(tz.Regression(period=10, intercept=False), WAVE, X),
+    "regression, arma(1, 1)": Case(tz.Regression(ar=1, ma=1), GAPPY, X),
+    "regression, arma(2, 1)": Case(tz.Regression(ar=2, ma=1), GAPPY, X, exact=False),
+    "the manual's family": Case(
+        manual.Ricker(), np.log(tz.datasets.load("lynx") / 1000), exact=False
+    ),
+}
+BUILT_IN = {name: case for name, case in CASES.items() if hasattr(case.model, "prior")}
+EXACT = {name: case for name, case in CASES.items() if case.exact}
+
+
+def each(cases):
+    return pytest.mark.parametrize("case", cases.values(), ids=list(cases))
+
+
+every_case = each(CASES)
+
+
+@cache
+def fit_of(case):
+    """One fit of a case, shared by the tests that do not change it."""
+    return case.fit(draws=500)
