@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln
 
 from tszoo.analytic.data.arguments import MAX_COEFFICIENTS, one_of, whole
 from tszoo.analytic.data.series import as_series, varying
 from tszoo.analytic.gaussian.conditional import log_evidence
 from tszoo.analytic.gaussian.factor import LOG_2PI
-from tszoo.analytic.gaussian.priors import Prior, Reference, require_prior
+from tszoo.analytic.gaussian.priors import Prior, Reference, RegressionPrior, require_prior
 from tszoo.analytic.posterior.mixture import table
 from tszoo.analytic.process.autoregression import Autoregression
 
@@ -21,8 +20,8 @@ def select_order(
     """AIC, BIC, evidence and posterior probability of orders 0 to `max_order`, on the same rows.
 
     One QR factor holds every order's residuals. The orders are equally likely beforehand.
-    Evidence needs a proper prior: by default the unit-information one, which is conjugate,
-    centred on least squares and worth one row. One that you give needs scalar hyperparameters.
+    By default each is weighed against the one below it, under a prior on the new coefficient
+    that is centred on zero and worth one row. A prior that you give needs scalar hyperparameters.
     """
     max_order = whole("max_order", max_order, 0, MAX_COEFFICIENTS)
     one_of("intercept", intercept, [True, False])
@@ -36,8 +35,13 @@ def select_order(
     sse = (factor.root[::-1, -1] ** 2).cumsum()[::-1][k]
     loglik = -n / 2 * (LOG_2PI + 1 + np.log(sse / n))
     if prior is None:
-        constant = gammaln((n + 1) / 2) - (n + 1) / 2 * np.log(np.pi * (1 + 1 / n)) - np.log(n) / 2
-        evidence = constant - n / 2 * np.log(sse) - k / 2 * np.log1p(n)
+        # Zellner's Bayes factor with g = n, where the smaller model leaves m degrees of freedom.
+        # It is bounded, so a lag that uses up the last of them earns little by a perfect fit.
+        m = n - k[:-1]
+        steps = (m - 1) / 2 * np.log1p(n) - m / 2 * np.log1p(n * sse[1:] / sse[:-1])
+        noise = factor.select(range(k[0]))
+        first = log_evidence(noise[None], RegressionPrior.unit_information(noise))
+        evidence = np.r_[first, steps].cumsum()
     else:
         models = ((factor.select(range(j))[None], prior.sized(labels[:j])) for j in k)
         evidence = np.array([log_evidence(*model)[0] for model in models])

@@ -129,6 +129,17 @@ def test_orders_share_their_rows_and_ignore_units():
     close(after["aic"].diff()[1:], before["aic"].diff()[1:])
 
 
+def test_a_short_series_of_white_noise_has_order_zero():
+    tables = [tz.select_order(noise(20, seed), 9)["probability"] for seed in range(100)]
+    assert np.mean([table.idxmax() == 0 for table in tables]) >= 0.8
+    assert max(table[9] for table in tables) < 0.5
+
+
+def test_order_selection_sees_past_a_trend():
+    assert tz.select_order(ar_series([0.4], 200, intercept=1).cumsum(), 8)["probability"][2] > 0.5
+    assert tz.select_order(tz.datasets.load("sunspots"), 20)["probability"].idxmax() == 9
+
+
 def test_the_stationary_region_at_order_two_is_the_triangle():
     phi = np.random.default_rng(0).uniform(-2.2, 2.2, (5000, 2))
     a, b = phi.T

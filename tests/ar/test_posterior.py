@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from scipy import optimize, special, stats
+from scipy import linalg, optimize, special, stats
 
 import tszoo as tz
 from tests.common import (
@@ -128,16 +128,24 @@ def test_a_subset_of_lags():
 @pytest.mark.parametrize("prior", [None, PRIORS["conjugate"], PRIORS["half-normal"]])
 def test_order_selection(prior):
     y = ar_series([0.5, -0.4], 80)
-    table = tz.select_order(y, 4, prior=prior)
+    table, evidence = tz.select_order(y, 4, prior=prior), 0
     for p in range(5):
         design = np.column_stack([np.ones(76)] + [y[4 - j : -j] for j in range(1, p + 1)])
         beta, (sse,) = np.linalg.lstsq(design, y[4:])[:2]
         loglik = stats.norm.logpdf(y[4:], design @ beta, (sse / 76) ** 0.5).sum()
-        used = prior or Conjugate(beta, 76 * np.linalg.inv(design.T @ design), 1, sse / 76)
+        if prior or not p:
+            used = prior or Conjugate(beta, 1, 1, sse / 76)
+            evidence = dense_regression(design, y[4:], used)[0]
+        else:  # flat priors on the earlier coefficients project their columns out
+            rest = linalg.null_space(design[:, :-1].T).T
+            new, left = rest @ design[:, -1:], rest @ y[4:]
+            with_lag, without = (Conjugate(0, g / (new**2).sum(), 1e-9, 1e-9) for g in (76, 1e-12))
+            evidence += dense_regression(new, left, with_lag)[0]
+            evidence -= dense_regression(new, left, without)[0]
         want = (
             2 * (p + 2) - 2 * loglik,
             np.log(76) * (p + 2) - 2 * loglik,
-            dense_regression(design, y[4:], used)[0],
+            evidence,
         )
         close(table.loc[p, ["aic", "bic", "log_evidence"]], want)
     close(table["probability"], special.softmax(table["log_evidence"]))
