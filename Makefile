@@ -43,7 +43,7 @@ bench: $(UV)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 calibrate: $(UV)
-	$(SYNC)
+	$(SYNC) --group calibrate
 	$(BIN)/python -m calibration $(ARGS)
 
 $(UV):

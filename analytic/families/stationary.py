@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from tszoo.analytic.batches import in_batches
-from tszoo.analytic.classical.climb import climb, covariance_root, from_angles
+from tszoo.analytic.classical.climb import climb, covariance_root, from_angles, summit
 from tszoo.analytic.classical.estimates import Estimate
 from tszoo.analytic.data.arguments import Array, NoExactPosterior, Parameters
 from tszoo.analytic.data.dataset import Data
@@ -53,8 +53,8 @@ class StationaryAnalysis(Analysis["StationaryPosterior"]):
         factor, prior, rest = self.regression(pacf)
         return rest + log_evidence(factor, prior)
 
-    def _climb(self, function: Callable[[Array], Array]) -> Array:
-        return climb(function, self.whitener.rough_pacf(), self.p, self.n)
+    def _summit(self, function: Callable[[Array], Array]) -> Array:
+        return summit(function, self.whitener.rough_pacf(), self.p, self.n)
 
     @cached_property
     def peak(self) -> tuple[Array, Array, Conditional]:
@@ -63,7 +63,7 @@ class StationaryAnalysis(Analysis["StationaryPosterior"]):
         def density(pacf: Array) -> Array:
             return self.log_joint(pacf) + np.log1p(-(pacf**2)).sum(axis=1)
 
-        centre = np.arctanh(top := self._climb(density))
+        centre = np.arctanh(top := climb(density, self.whitener.rough_pacf(), self.p, self.n))
         spread = covariance_root(lambda x: density(np.tanh(x)), centre, np.full(len(top), 1e-2))
         return centre, spread, condition(*self.regression(top[None])[:2])
 
@@ -82,7 +82,7 @@ class StationaryAnalysis(Analysis["StationaryPosterior"]):
             beta, v, peak = joint_peak(condition(factor, prior))
             return beta, v, peak + rest - self.log_uniform(pacf)
 
-        top = self._climb(lambda pacf: at(pacf)[2])
+        top = self._summit(lambda pacf: at(pacf)[2])
         beta, v, _ = at(top[None])
         joint = np.hstack([beta[0], *coefficients(top, self.p), v])
         table = pd.DataFrame({"joint": joint}, self.prior.layout.labels)
@@ -103,7 +103,7 @@ class StationaryAnalysis(Analysis["StationaryPosterior"]):
             factor, log_det = self.whitener.at(*coefficients(pacf, p))
             return factor.loglik - log_det / 2
 
-        top = self._climb(profile)
+        top = self._summit(profile)
         steps = np.full(len(top), 1e-4)
         steps[:p] = np.minimum(steps[:p], (1 - np.abs(top[:p])) / 50)
         spread = covariance_root(profile, top, steps)

@@ -6,6 +6,7 @@ import pytest
 from scipy import linalg, stats
 
 import tszoo as tz
+from calibration.real_series import real_series
 from tests.common import (
     ar_series,
     arma_covariance,
@@ -167,3 +168,23 @@ def test_a_long_series_with_ma_errors_has_the_dense_likelihood(gaps):
         covariance = arma_covariance(phi[i], ma[i], 1200)[np.ix_(seen, seen)]
         want = np.linalg.slogdet(covariance)[1], y[seen] @ np.linalg.solve(covariance, y[seen])
         close([log_det[i], factor.sse[i]], want)
+
+
+# The best of R 4.6.1's `arima(method = "ML")` from its own start and 20 random ones.
+AIRLINE = {(1, 1): 127.0334, (2, 1): 140.0756, (1, 2): 137.5948, (2, 2): 149.6404}
+AIRLINE |= {(2, 3): 149.0361, (3, 3): 153.2716}
+
+
+def test_mle_is_never_below_a_nested_model_or_arima_with_restarts():
+    y = np.diff(np.log(real_series()["datasets AirPassengers"]))
+    found = {(p, q): tz.Regression(ar=p, ma=q).mle(y) for p, q in AIRLINE}
+    for (p, q), mle in found.items():
+        nested = [other.loglik for (i, j), other in found.items() if i <= p and j <= q]
+        assert mle.loglik > max(AIRLINE[p, q], *nested) - 1e-4
+        phi, ma = (mle.params.filter(like=name) for name in ("phi", "ma"))
+        covariance = mle.params["v"] * arma_covariance(phi, ma, len(y))
+        close(
+            mle.loglik,
+            stats.multivariate_normal.logpdf(y - mle.params["intercept"], cov=covariance),
+            1e-6,
+        )
