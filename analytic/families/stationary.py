@@ -132,14 +132,21 @@ def _over_angles(log_density: Callable[[Array], Array], angles: Array) -> Array:
 
 
 def integrate_pacf(
-    log_density: Callable[[Array], Array], dims: int, tolerance: float, cells: int
+    log_density: Callable[[Array], Array], dims: int, tolerance: float, cells: int, p: int = 0
 ) -> tuple[Array, Array, Array]:
-    """Quadrature cells, over angles, for a log density of one or two partial autocorrelations."""
+    """Quadrature cells, over angles, for a log density of one or two partial autocorrelations.
+
+    They are finer where one of the first p nears 1, since a level's far tails come from there.
+    """
 
     def evaluate(angles: Array) -> Array:
-        return in_batches(lambda some: _over_angles(log_density, some), angles, 8192)[:, None]
+        found = in_batches(lambda some: _over_angles(log_density, some), angles, 8192)
+        return np.column_stack([found, angles[:, :p]])
 
-    return refine(evaluate, np.tile([-np.pi / 2, np.pi / 2], (dims, 1)), cells, tolerance)
+    def at_root(found: Array, widths: Array) -> Array:
+        return 8.0 * (found[:, 1:] + widths[:, :p] > np.pi / 2).any(axis=1)
+
+    return refine(evaluate, np.tile([-np.pi / 2, np.pi / 2], (dims, 1)), cells, tolerance, at_root)
 
 
 class StationaryPosterior(GridPosterior):
@@ -151,7 +158,7 @@ class StationaryPosterior(GridPosterior):
         tolerance = {1: (1e-9, 1e-7), 2: (1e-5, 1e-4)}[dims][len(whitener.filtered) > 20]
         # A long series has a sharp peak, which few cells find; those near an MA unit root are slow.
         cells = 12 if analysis.q and len(whitener.table) > 2000 else 128 // dims**2
-        self._lay(*integrate_pacf(analysis.log_joint, dims, tolerance, cells))
+        self._lay(*integrate_pacf(analysis.log_joint, dims, tolerance, cells, analysis.p))
 
     def given(self, states: Array) -> list[Conditional]:
         return [condition(*self.analysis.regression(from_angles(states))[:2])]
@@ -163,6 +170,10 @@ class StationaryPosterior(GridPosterior):
     def _named(self, states: Array) -> Parameters:
         both = zip(("phi", "ma"), coefficients(from_angles(states), self.analysis.p))
         return {name: values for name, values in both if values.size}
+
+    def _draw_within(self, lower: Array, upper: Array, rng: np.random.Generator) -> Array:
+        """Uniform in pacf. In angles the density falls to zero across a cell at a unit root."""
+        return np.arcsin(rng.uniform(*np.sort(np.sin([lower, upper]), axis=0)))
 
     def _log_joint(self, states: Array) -> Array:
         return _over_angles(self.analysis.log_joint, states)

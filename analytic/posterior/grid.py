@@ -86,9 +86,12 @@ class GridPosterior(Posterior):
     def _draw_states(
         self, chosen: Array, rng: np.random.Generator
     ) -> tuple[Array, Array, Parameters]:
-        widths = self.widths[chosen]
-        states = self.states[chosen] + widths * rng.uniform(-0.5, 0.5, widths.shape)
+        centres, half = self.states[chosen], self.widths[chosen] / 2
+        states = self._draw_within(centres - half, centres + half, rng)
         return states, np.arange(len(chosen)), self._named(states)
+
+    def _draw_within(self, lower: Array, upper: Array, rng: np.random.Generator) -> Array:
+        return rng.uniform(lower, upper)
 
     def _centres(self, components: Array) -> tuple[Parameters, Array]:
         return self._named(self.states[components]), np.log(self.widths[components]).sum(axis=1)
