@@ -79,8 +79,9 @@ class StudentT(_Mixture):
         if len(weights) > _MERGE_ABOVE:
             self.moments = self._moments()
             # Components this alike are one, to about five digits, once two moments are matched.
-            size = np.exp(np.rint(np.log(scale) * 40) / 40)
-            groups = _groups(np.log(size) * 40, (loc - loc[0]) / size * 8, 200 / df)
+            # Measured from the first, they fall into the same groups in any units.
+            steps = np.rint(np.log(scale / scale[0]) * 40)
+            groups = _groups(steps, (loc - loc[0]) / (scale[0] * np.exp(steps / 40)) * 8, 200 / df)
             self.weights = np.bincount(groups, weights)
             share = weights / self.weights[groups]
             self.df = 1 / np.bincount(groups, share / df)
@@ -121,7 +122,9 @@ class InverseGammas(_Mixture):
         if len(weights) > _MERGE_ABOVE:
             self.moments = self._moments()
             size = np.exp(np.rint(np.log(shape) * 100) / 100)
-            groups = _groups(np.log(size) * 100, np.log(scale / shape) * np.sqrt(size) * 50)
+            groups = _groups(
+                np.log(size) * 100, np.log(scale / scale[0] / shape) * np.sqrt(size) * 50
+            )
             self.weights = np.bincount(groups, weights)
             share = weights / self.weights[groups]
             self.shape, self.scale = (np.bincount(groups, share * a) for a in (shape, scale))
