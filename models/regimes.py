@@ -6,17 +6,30 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
+from scipy.linalg import block_diag
 
 from tszoo.analytic.data.arguments import Array
-from tszoo.analytic.gaussian.priors import Trimmed
+from tszoo.analytic.gaussian.priors import RegimePrior, Trimmed
 
 
-def padded(phi: TensorVariable, lags: Sequence[Sequence[int]]) -> TensorVariable:
+def padded(phi: TensorVariable | Array, lags: Sequence[Sequence[int]]) -> TensorVariable:
     """φ as a matrix over every regime and every lag, with zeros where a regime has no such lag."""
     if phi.ndim == 2:
         return phi
     uses = np.array([np.isin(sorted(set().union(*lags)), own) for own in lags])
     return pt.zeros(uses.shape)[uses.nonzero()].set(phi)
+
+
+def normal_phi(
+    priors: Sequence[RegimePrior], lags: Sequence[Sequence[int]], dims: tuple[str, ...]
+) -> TensorVariable:
+    """φ under the default prior: multivariate normal in each regime, and independent between."""
+    means, factors = [p.phi_mean for p in priors], [p.phi_factor for p in priors if p.phi_mean]
+    if not factors:
+        return pt.zeros((len(lags), 0))
+    if len(dims) == 2:
+        return pm.MvNormal("phi", np.array(means), chol=np.array(factors), dims=dims)
+    return padded(pm.MvNormal("phi", np.hstack(means), chol=block_diag(*factors), dims=dims), lags)
 
 
 def gaps(z: Array, lower: float, upper: float) -> Array:

@@ -20,8 +20,9 @@ from tszoo.analytic.data.arguments import (
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import as_order, distinct, is_many, lags_of
 from tszoo.analytic.data.regressors import read_regressors
-from tszoo.analytic.families.tar.analysis import TARAnalysis, default_priors
+from tszoo.analytic.families.tar.analysis import TARAnalysis
 from tszoo.analytic.families.tar.classical import ThresholdEstimate, threshold_mle
+from tszoo.analytic.families.tar.default_prior import default_priors, whole_range
 from tszoo.analytic.families.tar.evidence import Evidence, threshold_evidence
 from tszoo.analytic.families.tar.metropolis import metropolis
 from tszoo.analytic.families.tar.process import ThresholdProcess
@@ -51,11 +52,11 @@ class TAR(Model):
     order: p for every regime, or an entry for each from low to high. An entry is an order or
         the lags to keep: (2, 1), or ([1, 12], [1]).
     delay: a number, or the candidates, which are equally likely beforehand.
-    threshold: fixed (a number, or several), a `tz.priors.Uniform` range, or None for a range
-        that leaves each regime enough rows. At most two can be unknown.
+    threshold: fixed (a number, or several), a `tz.priors.Uniform` range, or None for the
+        whole range of the data, trimmed if you give a prior. At most two can be unknown.
     partition: in place of a threshold, a function from the last p values, newest first, to a
         regime number from 0.
-    prior: one for every regime, or one each. None is the book's, weak and scaled to the data.
+    prior: one for every regime, or one each. None centres each regime on the linear AR.
     """
 
     order: Any
@@ -75,24 +76,20 @@ class TAR(Model):
 
         from tszoo.models.distributions import Jeffreys, OrderedUniform
         from tszoo.models.priors import Priors
-        from tszoo.models.regimes import keep_estimable, keep_middle_regime, padded
+        from tszoo.models.regimes import keep_estimable, keep_middle_regime, normal_phi, padded
 
         shape, priors, bounds = self._regimes, self._priors, self._regimes.cuts
         t, past, z = self._columns(y, x)
         with pm.Model(coords=shape.coords) as model:
             v_dims = () if self.variance == "shared" else "regime"
-            if isinstance(default := priors[0], RegimePrior):  # whose numbers the data have set
+            if isinstance(default := priors[0], RegimePrior):  # centred on the linear AR
                 v = pm.InverseGamma("v", default.noise.alpha, default.noise.beta, dims=v_dims)
-                centre = np.hstack([prior.phi_mean for prior in priors]).reshape(shape.phi.shape)
-                phi = pm.math.constant(centre)
-                if centre.size:
-                    phi = pm.Normal("phi", centre, default.phi_sd, dims=tuple(shape.phi.coords))
-                phi, intercept = padded(phi, shape.lags), pm.math.zeros(self.regimes)
-                if self.intercept:
-                    at_level = [prior.prediction for prior in priors] - default.level * phi.sum(1)
-                    intercept = pm.Normal(
-                        "intercept", at_level, default.prediction_sd, dims="regime"
-                    )
+                phi = normal_phi(priors, shape.lags, dims=tuple(shape.phi.coords))
+                intercept = pm.math.zeros(self.regimes)
+                if self.intercept:  # through the regime's prediction from average lags
+                    levels = padded(np.hstack([prior.levels for prior in priors]), shape.lags)
+                    centre = [prior.prediction for prior in priors] - (phi * levels).sum(axis=1)
+                    intercept = pm.Normal("intercept", centre, default.prediction_sd, dims="regime")
             else:
                 prior = Priors(*priors, intercept=self.intercept, phi=list(map(len, shape.lags)))
                 v = prior("v", Jeffreys, dims=v_dims)
@@ -148,9 +145,12 @@ class TAR(Model):
         return ThresholdProcess(self._regimes)
 
     def resolve(self, data: Data) -> Self:
-        splits = self._splits(data)
-        threshold = splits.bounds or self.threshold
-        return replace(self, threshold=threshold, prior=self.prior or default_priors(splits))
+        if self.prior is not None and self._regimes.cuts is not None:
+            return self
+        sample, threshold = Sample(data, self._regimes), self.threshold
+        if self._regimes.cuts is None:
+            threshold = sample.trimmed_range() if self.prior else whole_range(sample)
+        return replace(self, threshold=threshold, prior=self.prior or default_priors(sample))
 
     def analyse(self, data: Data) -> TARAnalysis:
         return TARAnalysis(self._splits(data), self._priors)
@@ -236,7 +236,7 @@ class TAR(Model):
         return threshold_mle(self._splits(self.read(y, x)))
 
     def evidence(self, y: Any, x: Any = None) -> Evidence:
-        """The Bayes factor against a linear AR on the same rows, under a unit-information prior."""
+        """The Bayes factors for a change in the dynamics and in the variance, against one AR."""
         self._refuse_redeclared("Bayes factor")
         return threshold_evidence(self._splits(self.read(y, x)))
 

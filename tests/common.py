@@ -34,6 +34,7 @@ PRIORS = {
 every_prior = pytest.mark.parametrize("prior", PRIORS.values(), ids=list(PRIORS))
 overwhelming = pytest.mark.filterwarnings("ignore::tszoo.ModelWarning")
 
+WEAK = Independent(0, 10, InverseGamma(1, 1e-5))
 BOOK_TAR = tz.TAR(
     1,
     intercept=False,

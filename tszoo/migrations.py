@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.families.sinusoid import default_range
 from tszoo.analytic.families.tar.sample import Sample
@@ -20,17 +22,19 @@ def from_format_1(about: dict[str, Any], data: Data) -> dict[str, Any]:
     if isinstance(model, TAR):
         splits = Splits(Sample(data, model.process().regimes))
         defaults = {
-            "prior": model.prior or _weak(splits),
+            "prior": model.prior or _weak(splits, about["prior"]),
             "threshold": splits.bounds or model.threshold,
         }
     route = "the fast form" if about["method"] == "nuts" else None
     return about | {"defaults": defaults, "route": route, "probes": None}
 
 
-def _weak(splits: Splits) -> tuple[RegimePrior, ...]:
+def _weak(splits: Splits, text: str) -> tuple[RegimePrior, ...]:
     best_sse = splits.least_squares[0].sum(axis=0).min()
     noise, y = InverseGamma(1, 1e-3 * best_sse / splits.n), splits.sample.y
     level, sd = float(y.mean()), 10 * float(y.std())
+    text = text.partition("; threshold")[0].partition("; delay")[0]
     return tuple(
-        RegimePrior((0.0,) * len(own), 10.0, level, level, sd, noise) for own in splits.regimes.lags
+        RegimePrior(np.zeros(p), 10 * np.eye(p), np.full(p, level), level, sd, noise, text)
+        for p in map(len, splits.regimes.lags)
     )

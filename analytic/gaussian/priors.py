@@ -162,27 +162,36 @@ class Independent:
         return RegressionPrior(_sized("mean", self.mean, labels), root, self.noise, scaled=False)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class RegimePrior:
     """A TAR's default prior for one regime, once the data have set its numbers.
 
-    φ ~ N(phi_mean, phi_sd²), and v has the prior `noise`. The intercept is set through the
-    regime's prediction when every lag is at `level`, which is N(prediction, prediction_sd²).
-    So shifting the series shifts the posterior, and changes nothing else.
+    φ ~ N(phi_mean, LL') for the lower-triangular `phi_factor` L, and v has the prior `noise`. The
+    intercept is set through the regime's prediction when its lags are at `levels`, which is
+    N(prediction, prediction_sd²). So shifting the series shifts the posterior, and nothing more.
     """
 
-    phi_mean: tuple[float, ...]
-    phi_sd: float
-    level: float
+    phi_mean: Any
+    phi_factor: Any
+    levels: Any
     prediction: float
     prediction_sd: float
     noise: InverseGamma
+    text: str
+
+    def __post_init__(self) -> None:
+        for name, axes in (("phi_mean", 1), ("phi_factor", 2), ("levels", 1)):
+            _freeze(self, name, axes)
+
+    def __repr__(self) -> str:
+        return self.text
 
     def sized(self, labels: Sequence[str]) -> RegressionPrior:
-        mean, root = np.array(self.phi_mean), np.eye(len(labels)) / self.phi_sd
-        if len(labels) > len(mean):
-            root[0] = np.r_[1, np.full(len(mean), self.level)] / self.prediction_sd
-            mean = np.r_[self.prediction - self.level * mean.sum(), mean]
+        mean, p = np.array(self.phi_mean), len(self.phi_mean)
+        root = np.linalg.qr(np.linalg.inv(np.reshape(self.phi_factor, (p, p))), mode="r")
+        if len(labels) > p:
+            root = np.vstack([np.r_[1, self.levels] / self.prediction_sd, np.c_[np.zeros(p), root]])
+            mean = np.r_[self.prediction - mean @ self.levels, mean]
         return RegressionPrior(mean, root, self.noise, scaled=False)
 
 

@@ -145,7 +145,7 @@ def test_the_literal_tar_is_the_books():
     ],
 )
 def test_pm_sample_on_the_built_model_agrees_with_the_exact_posterior(case):
-    case = case.under(PRIORS["half-normal"])
+    case = case if isinstance(case.model, tz.TAR) else case.under(PRIORS["half-normal"])
     built = case.model.build(case.y, case.x)
     idata = pm.sample(model=built, chains=4, random_seed=1, quiet=True, target_accept=0.9)
     check = tz.check(idata, fit_of(case).exact)

@@ -8,6 +8,7 @@ import pytest
 import tszoo as tz
 from tests.common import (
     BOOK_TAR,
+    WEAK,
     ar_series,
     close,
     flu,
@@ -24,10 +25,10 @@ def test_equal_slopes_give_a_diffuse_threshold(model):
     assert np.ptp(model.exact(y).marginal("threshold").interval(0.95)) > y.std()
 
 
-def test_the_default_range_holds_lopsided_thresholds():
+def test_the_default_ranges_hold_lopsided_thresholds():
     negative = tz.TAR(1, intercept=False).exact(table("seed_tar_negative_threshold.csv")["y"])
     close(negative.marginal("threshold").median(), -1.5, 0, 0.1)
-    best = tz.TAR(4, variance="shared").exact(flu()).splits().iloc[0]
+    best = tz.TAR(4, variance="shared", prior=WEAK).exact(flu()).splits().iloc[0]
     assert best["lower"] < 0.05 < best["upper"]
 
 

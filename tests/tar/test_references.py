@@ -1,5 +1,6 @@
 """Threshold autoregressions against tsDyn, R's lm, quadrature and brute force."""
 
+from dataclasses import replace
 from itertools import combinations, combinations_with_replacement, pairwise
 
 import numpy as np
@@ -11,6 +12,7 @@ from tests.common import (
     BOOK_TAR,
     PRIORS,
     REFERENCES,
+    WEAK,
     ar_series,
     close,
     dense_regression,
@@ -235,8 +237,8 @@ def test_each_regime_can_have_its_own_prior():
     ("y", "model"),
     [(lynx(), tz.TAR(2, delay=2, threshold=3.25)), (flu(), tz.TAR(4, threshold=0.05))],
 )
-def test_the_default_prior_is_weak(y, model):
-    mle, means = model.mle(y), model.exact(y).summary()["mean"]
+def test_a_weak_prior_reproduces_least_squares(y, model):
+    mle, means = model.mle(y), replace(model, prior=WEAK).exact(y).summary()["mean"]
     for name, fit in mle.separate.items():
         mle.params[f"v[{name}]"] *= fit.n / (fit.n - fit.n_params + 1)  # the unbiased variance
     assert ((means - mle.params).abs() < mle.se / 4).all()
@@ -248,25 +250,6 @@ def test_units_change_no_regime_probability(scale, shift):
     before, after = (quick(model, y, draws=1) for y in (lynx(), lynx() * scale + shift))
     close(after.regime_probabilities(), before.regime_probabilities(), 0, 1e-6)
     close(after.evidence().log_bayes_factor, before.evidence().log_bayes_factor, 0, 1e-6)
-
-
-def test_evidence_finds_real_thresholds_and_not_imagined_ones():
-    assert tz.TAR(2, delay=2).evidence(lynx()).log_bayes_factor > 0
-    evidence = tz.TAR(4).evidence(flu())
-    assert evidence.log_bayes_factor > 0
-    assert "unit information" in str(evidence)
-    linear = [tz.TAR(2).evidence(ar_series([0.5, 0.2], 200, seed)) for seed in range(20)]
-    assert sum(each.log_bayes_factor < 0 for each in linear) >= 18
-
-
-def test_evidence_equals_brute_force():
-    y = noise(25, 5)
-    design = np.column_stack([np.ones(24), y[:-1]])
-    beta, (sse,) = np.linalg.lstsq(design, y[1:])[:2]
-    prior = Conjugate(beta, 24 * np.linalg.inv(design.T @ design), 1, sse / 24)
-    model = tz.TAR(1, threshold=Uniform(-0.5, 0.5), prior=prior)
-    want = brute_force(model, y, None)[0] - dense_regression(design, y[1:], prior)[0]
-    close(tz.TAR(1, threshold=model.threshold).evidence(y).log_bayes_factor, want, 1e-6)
 
 
 @pytest.mark.parametrize("scale", [1, 3])
@@ -298,7 +281,7 @@ def test_metropolis_under_other_priors(model):
 
 
 def test_each_regime_has_its_roots():
-    fit = quick(tz.TAR(2, delay=2, threshold=3.25), lynx())
+    fit = quick(tz.TAR(2, delay=2, threshold=3.25, prior=WEAK), lynx())
     root = np.roots([1, *-fit.model.mle(lynx()).params[["phi[high, 1]", "phi[high, 2]"]]])[0]
     high = fit.roots().loc["high", 1]
     close([high["modulus"], high["period"]], [abs(root), 2 * np.pi / abs(np.angle(root))], 0.05)
@@ -315,7 +298,7 @@ def test_simulation_follows_the_rule():
 
 @pytest.mark.parametrize("variance", ["separate", "shared"])
 def test_the_series_for_a_faint_prior_equals_quadrature(variance):
-    posterior = tz.TAR(2, variance=variance).exact(ar_series([0.5], 1500))
+    posterior = tz.TAR(2, variance=variance, prior=WEAK).exact(ar_series([0.5], 1500))
     part = posterior.given(posterior.states)[0]
     series = faint_prior_evidence(part.factor, part.prior, part.prior.noise)
     faint = np.isfinite(series)

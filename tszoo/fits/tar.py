@@ -4,7 +4,7 @@ import pandas as pd
 
 from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.data.lags import spread_lags
-from tszoo.analytic.families.tar.evidence import Evidence, threshold_evidence
+from tszoo.analytic.families.tar.evidence import Evidence
 from tszoo.analytic.families.tar.posterior import TARPosterior
 from tszoo.analytic.process import dynamics
 from tszoo.fits.base import Fit
@@ -28,8 +28,8 @@ class TARFit(Fit[TAR]):
         return self.exact.regime_probabilities()
 
     def evidence(self) -> Evidence:
-        """The Bayes factor for these regimes against one linear AR, on the same rows."""
-        return threshold_evidence(self.exact.search)
+        """The Bayes factors for a change in the dynamics and in the variance, against one AR."""
+        return self.model.evidence(self.bound.data.series, self.bound.data.regressors)
 
     def polynomials(self) -> dict[str, Array]:
         """Draws of φ at every lag from 1, for each regime that has any."""
@@ -50,6 +50,9 @@ class TARFit(Fit[TAR]):
         stats, prefix = self.idata["sample_stats"].to_dataset(), "acceptance_"
         names = [str(name) for name in stats if str(name).startswith(prefix)]
         return pd.Series({name.removeprefix(prefix): float(stats[name].mean()) for name in names})
+
+    def _more_memory(self, season: int | None) -> str:
+        return f"lag {season} in each regime" if season else "a higher order, or another delay"
 
     def notes(self) -> list[str]:
         rates = ", ".join(f"{step} {rate:.2f}" for step, rate in self.acceptance.items())

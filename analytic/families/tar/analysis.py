@@ -8,23 +8,7 @@ from tszoo.analytic.families.tar.classical import ThresholdEstimate, threshold_m
 from tszoo.analytic.families.tar.posterior import TARPosterior
 from tszoo.analytic.families.tar.splits import Splits
 from tszoo.analytic.gaussian.priors import Prior, RegimePrior
-from tszoo.analytic.gaussian.variance_priors import InverseGamma
 from tszoo.analytic.posterior.joint_prior import JointPrior
-
-PHI_SD = 10.0
-LEVEL_SD = 10.0  # in standard deviations of y
-NOISE_SCALE = 1e-3  # in units of the least-squares variance at the best split
-
-
-def default_priors(splits: Splits) -> tuple[RegimePrior, ...]:
-    """The book's family, weak and scaled to the data."""
-    splits.refuse_perfect_fit()
-    noise = InverseGamma(1, NOISE_SCALE * splits.least_squares[0].sum(axis=0).min() / splits.n)
-    level, sd = float(splits.sample.y.mean()), LEVEL_SD * float(splits.sample.y.std())
-    return tuple(
-        RegimePrior((0.0,) * len(lags), PHI_SD, level, level, sd, noise)
-        for lags in splits.regimes.lags
-    )
 
 
 class TARAnalysis(Analysis[TARPosterior]):
@@ -35,15 +19,7 @@ class TARAnalysis(Analysis[TARPosterior]):
         self.prior = JointPrior(regimes.layout, blocks, self._text(), self._draw_rule)
 
     def _text(self) -> str:
-        regimes, default = self.splits.regimes, self.priors[0]
-        if isinstance(default, RegimePrior):
-            text = f"phi ~ N(0, {default.phi_sd**2:g})"
-            if regimes.intercept:
-                level, sd = default.level, default.prediction_sd
-                text += f"; intercept + {level:.6g}·sum(phi) ~ N({level:.6g}, {sd:.3g}²)"
-            text += f"; v ~ IG({default.noise.alpha:g}, {default.noise.beta:.3g})"
-        else:
-            text = " and ".join(dict.fromkeys(map(repr, self.priors)))
+        regimes, text = self.splits.regimes, " and ".join(dict.fromkeys(map(repr, self.priors)))
         if bounds := self.splits.bounds:
             text += f"; threshold ~ U({bounds.lower:.6g}, {bounds.upper:.6g})"
         return text + f"; delay equally likely in {regimes.delays}" * (len(regimes.delays) > 1)

@@ -1,8 +1,11 @@
 """The rows that every regime and every delay can use, before any is assigned to a regime."""
 
+from copy import copy
+from typing import Self
+
 import numpy as np
 
-from tszoo.analytic.data.arguments import within_memory
+from tszoo.analytic.data.arguments import Array, within_memory
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import lagged, with_ones
 from tszoo.analytic.families.tar.process import ThresholdProcess
@@ -10,7 +13,7 @@ from tszoo.analytic.families.tar.regimes import Regimes
 from tszoo.analytic.gaussian.factor import Factor
 from tszoo.analytic.gaussian.priors import Trimmed
 
-FEWEST_ROWS = 15  # fewer, in a tail, leave the slopes so loose that forecasts explode
+FEWEST_ROWS = 15  # with fewer, and a weak prior or none, a regime is rewarded for fitting its noise
 
 
 class Sample:
@@ -30,6 +33,13 @@ class Sample:
         self.design = with_ones(past, intercept, len(self.y))
         self.drivers = process.drivers(data.y, data.x, self.times)
 
+    def regressing(self, y: Array, design: Array, regimes: Regimes) -> Self:
+        """The same times and threshold variable, with another regression on them."""
+        other = copy(self)
+        other.y, other.design, other.regimes = y, design, regimes
+        other.factor = Factor.of(list(design.T), y, intercept=False)
+        return other
+
     @property
     def variable(self) -> str:
         """The name of the threshold variable."""
@@ -47,6 +57,11 @@ class Sample:
             )
         ends = [fewest[0] - 1, n - fewest[-1]]
         lower, upper = np.partition(self.drivers, ends, axis=1)[:, ends].T
+        if lower.max() >= upper.min() and (lower < upper).all():
+            raise ValueError(
+                f"no one threshold leaves {fewest[0]} rows low and {fewest[-1]} high under every "
+                "delay. Use fewer delays, or give a range with tz.priors.Uniform"
+            )
         if lower.max() >= upper.min():
             raise ValueError(
                 f"the threshold variable has too many ties at {lower.max():g} for any threshold to "

@@ -98,6 +98,10 @@ class Splits:
     def sizes(self, splits: Array) -> Array:
         return np.diff(splits[:, 1:], axis=1, prepend=0, append=self.n)
 
+    def assign(self, split: Array) -> Array:
+        """The number of each row's regime under one split."""
+        return np.searchsorted(split[1:], np.argsort(self.order[split[0]]), side="right")
+
     @cached_property
     def candidates(self) -> tuple[Array, Array]:
         """Every split and its log prior probability: its gap's width, or its two gaps' area."""
@@ -193,7 +197,8 @@ class Splits:
         return sse, volume, full > 0
 
     def refuse_perfect_fit(self) -> None:
-        if self.least_squares[0].sum(axis=0).min() < 1e-12 * self.factor.sse:
+        spare = self.n > sum(map(len, self.columns))  # with fewer rows, any series fits exactly
+        if spare and self.least_squares[0].sum(axis=0).min() < 1e-12 * self.factor.sse:
             raise ValueError(
                 "the model is a perfect fit: within its regimes y is an exact function of its "
                 "past, so there is no noise variance to estimate"
