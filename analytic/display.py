@@ -5,9 +5,19 @@ from abc import ABC, abstractmethod
 
 import pandas as pd
 
+from tszoo.analytic.data.arguments import Array
+
 
 def _figure(value: float) -> str:
     return f"{value:.0f}" if 1e3 <= abs(value) < 1e7 else f"{value:.4g}"
+
+
+def chances(label: str, values: Array, weights: Array) -> str:
+    """A discrete parameter in words: its mean would be a value that it cannot take."""
+    ranked = pd.Series(weights / weights.sum(), values).sort_values(ascending=False, kind="stable")
+    shown = ranked[ranked >= 5e-4].head(6)
+    text = ", ".join(f"P({label} = {value:g}) = {chance:.3f}" for value, chance in shown.items())
+    return text + f", others {1 - shown.sum():.3f}" * (len(shown) < len(ranked))
 
 
 class Displayed(ABC):

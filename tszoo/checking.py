@@ -1,6 +1,7 @@
 """Compare draws with the exact posterior, in units of Monte Carlo error."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from tszoo.analytic.data.arguments import Array, Draws
-from tszoo.analytic.display import Displayed
+from tszoo.analytic.display import Displayed, chances
 from tszoo.analytic.marginals.base import Marginal
 from tszoo.analytic.posterior.mixture import Posterior
 from tszoo.diagnostics import ess, mixing, r_hat
@@ -39,6 +40,8 @@ class Check(Displayed):
     notes: tuple[str, ...] = ()
     audit: Audit | None = None
     """The comparison with the PyMC declaration, which `fit.check()` makes."""
+    discrete: Mapping[str, str] = field(default_factory=dict)
+    """Each discrete parameter's probabilities in words, which are shown in place of its moments."""
 
     @property
     def passed(self) -> bool:
@@ -60,6 +63,8 @@ class Check(Displayed):
             title = f"the draws {'agree' if self.passed else 'disagree'} with the exact posterior"
             worst = table[list(_COMPARISONS)].abs().max(axis=1)
             table = table.drop(columns=list(_COMPARISONS))
+            table.iloc[table.index.isin(self.discrete), :4] = np.nan
+            notes += self.discrete.values()
             table.insert(4, "worst_z", worst.map("{:.1f}".format))
             notes.append(
                 "worst_z: the largest error in mean, spread or tails, in Monte Carlo errors "
@@ -125,7 +130,7 @@ def judge(draws: Draws, statistics: Any, exact: Posterior | None) -> Check:
         )
     if not (good := np.isfinite(values).all(axis=(1, 2))).all():
         raise ValueError(f"the draws of {labels[good.argmin()]} hold NaN or infinite values")
-    failures, unmixed, limit = [], [], None
+    failures, unmixed, limit, discrete = [], [], None, {}
     with np.errstate(over="ignore"):
         columns = {"mean": values.mean(axis=(1, 2)), "sd": values.std(axis=(1, 2), ddof=1)}
     if exact is not None:
@@ -142,8 +147,10 @@ def judge(draws: Draws, statistics: Any, exact: Posterior | None) -> Check:
                 failures.append(
                     f"{label}: {_COMPARISONS[worst]} is off by {size:.1f} Monte Carlo errors"
                 )
-            if marginals[i].discrete:  # ties would upset the rank diagnostics
-                values[i] = scores[i]
+            if marginals[i].discrete:
+                found = chances(label, *np.unique_counts(values[i]))
+                discrete[label] = f"{found}; exactly, {marginals[i].describe(label)}"
+                values[i] = scores[i]  # ties would upset the rank diagnostics
     columns |= {"ess_bulk": ess(values, "bulk"), "r_hat": r_hat(values)}
     for label, *measures in zip(labels, values, columns["ess_bulk"], columns["r_hat"]):
         if reason := mixing(*measures):
@@ -161,7 +168,9 @@ def judge(draws: Draws, statistics: Any, exact: Posterior | None) -> Check:
             f"{divergences} divergent transitions: the draws may miss part of the posterior"
         )
     notes = (f"{deep} draws reached the maximum tree depth.",) if deep else ()
-    return Check(pd.DataFrame(columns, labels), tuple(failures), limit, divergences, notes)
+    return Check(
+        pd.DataFrame(columns, labels), tuple(failures), limit, divergences, notes, None, discrete
+    )
 
 
 def check(idata: Any, exact: Posterior) -> Check:

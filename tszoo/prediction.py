@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import chdtrc
+from scipy.special import ndtri
 
 from tszoo.analytic.data.arguments import (
     MAX_LENGTH,
@@ -23,11 +23,13 @@ from tszoo.analytic.data.arguments import (
 from tszoo.analytic.data.layout import count, spaced, subset
 from tszoo.analytic.data.regressors import future_regressors
 from tszoo.analytic.display import Displayed
-from tszoo.analytic.process.base import Distribution, GapError
+from tszoo.analytic.process.base import Distribution, GapError, is_discrete, log_density
 from tszoo.models.base import Bound
 from tszoo.trees import over_time
 
 _BLOCK = 2_000_000  # values held at once
+RUNAWAY = 2
+"""A draw runs away if, over the forecast, it would grow this many times more than the data do."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +37,8 @@ class Forecast(Displayed):
     """Joint paths, with parameter uncertainty: `draws` has dimensions chain, draw and time."""
 
     draws: xr.DataArray
+    set_aside: float = 0.0
+    """The share of the posterior that would have run away, and that the paths leave out."""
 
     def summary(self, prob: float = 0.95) -> pd.DataFrame:
         """Each step's mean, standard deviation, median and central interval."""
@@ -45,8 +49,8 @@ class Forecast(Displayed):
         wild = columns["sd"] > np.ptp(np.quantile(paths, [0.05, 0.95], axis=0), axis=0)
         if wild.any() and len(paths) >= 100:  # for a normal, the sd is 0.3 of that range
             warn(
-                f"from step {wild.argmax() + 1}, a few explosive paths dominate the forecast's "
-                "mean and sd; read its median and interval"
+                f"from step {wild.argmax() + 1}, a few extreme paths dominate the forecast's "
+                "mean and sd"
             )
         columns.update(zip([lower, "median", upper], quantiles))
         return pd.DataFrame(columns, self.draws.indexes["time"])
@@ -54,6 +58,11 @@ class Forecast(Displayed):
     def _display(self) -> tuple[str, pd.DataFrame | None, list[str]]:
         table = self.summary()
         more = [f"The first 24 of {len(table):,} steps; summary() has all."] * (len(table) > 24)
+        if self.set_aside:
+            more.append(
+                f"This assumes that the series does not run away: {self.set_aside:.2%} of the "
+                "draws would, and were set aside (keep_explosive=True keeps them)."
+            )
         return f"Forecast of {self.draws.name}", table.head(24), more
 
 
@@ -85,12 +94,24 @@ def _with_future(bound: Bound, x: Any, future: pd.Index, start: int) -> Array | 
     return np.vstack([past.values, future_regressors(x, past, future)])
 
 
+def runs_away(bound: Bound, parameters: Parameters, steps: int) -> Array:
+    """Which draws would run away within some steps.
+
+    The data's own growth is what three draws in four reach, so a series that is itself explosive
+    is followed. At a unit root or near one, and at short horizons, hardly any draw is affected.
+    """
+    growth = bound.process.growth(parameters, bound.data, steps)
+    excess = (growth - np.maximum(np.quantile(growth, 0.25, axis=0), 0)).max(axis=1, initial=0)
+    return excess > max(np.log(RUNAWAY), np.quantile(excess, 0.25))
+
+
 def forecast(
     bound: Bound,
     parameters: Parameters,
     shape: tuple[int, ...],
     steps: int,
     x: Any,
+    keep_explosive: bool,
     rng: np.random.Generator,
 ) -> Forecast:
     """Missing values at the very end are forecast too, and then left out."""
@@ -103,6 +124,10 @@ def forecast(
     except (OverflowError, pd.errors.OutOfBoundsDatetime, pd.errors.OutOfBoundsTimedelta):
         raise ValueError(f"{steps:,} steps pass the last date that pandas can hold") from None
     x = _with_future(bound, x, index, start)
+    wild, chosen = np.zeros(1, dtype=bool), np.arange(count(parameters))
+    if not keep_explosive and (wild := runs_away(bound, parameters, length)).any():
+        chosen[wild] = np.resize(rng.permutation(chosen[~wild]), wild.sum())
+        parameters = subset(parameters, chosen)
     try:
         paths = _paths(bound, parameters, series.values[:start], x, length, rng)[:, -steps:]
     except GapError as gap:
@@ -116,7 +141,7 @@ def forecast(
             f"some draws are explosive, and their paths overflow at step {usable.argmin() + 1}; "
             "forecast fewer steps, or fit a stationary model"
         )
-    return Forecast(over_time(paths, shape, index, series.name))
+    return Forecast(over_time(paths, shape, index, series.name), float(wild.mean()))
 
 
 def _one_step(
@@ -149,30 +174,24 @@ def fitted(bound: Bound, parameters: Parameters) -> pd.DataFrame:
     return pd.DataFrame(columns, bound.data.series.index[bound.times])
 
 
-def ljung_box(bound: Bound, residuals: pd.Series, lags: int | None) -> pd.Series:
-    n, used = len(residuals), bound.process.fitted_lags
-    if n < used + 3:
-        raise ValueError(f"too few rows for a Ljung–Box test: {n}, after fitting {used} lags")
-    lags = whole("lags", min(used + 10, n - 1) if lags is None else lags, used + 1, n - 1)
-    within = np.zeros((2, len(bound.data.y)))
-    within[0, bound.times], within[1, bound.times] = residuals - residuals.mean(), 1
-    # Without gaps a lag has n − h pairs, and this is the usual statistic.
-    products, pairs = np.array(
-        [np.vecdot(within[:, h:], within[:, :-h]) for h in range(1, lags + 1)]
-    ).T
-    rho = products / (within[0] @ within[0])
-    statistic = n * (n + 2) * (rho**2 / np.maximum(pairs, 1)).sum()
-    df = max(np.count_nonzero(pairs) - used, 1)
-    return pd.Series(
-        {"statistic": statistic, "lags": lags, "df": df, "p_value": chdtrc(df, statistic)}
-    )
+def normal_scores(bound: Bound, parameters: Parameters) -> tuple[Array, Array]:
+    """Φ⁻¹ of the one-step predictive cdf at each value, for some draws, and the mean prediction."""
+    parameters = spaced(parameters, int(np.clip(_BLOCK // len(bound.data.y), 1, 100)))
+    y = bound.data.y[bound.times]
+    below, mean = np.empty((2, count(parameters), len(y)))
+    for block, predicted in _one_step(bound, parameters, bound.times):
+        below[block], mean[block] = predicted.cdf(seen := y[block[1]]), predicted.mean()
+        if is_discrete(predicted):  # spread each count over its share of (0, 1)
+            within = np.random.default_rng(0).random(len(y))[block[1]]
+            below[block] -= within * np.exp(log_density(predicted, seen))
+    return ndtri(np.clip(below, 1e-15, 1 - 1e-15)), mean.mean(axis=0)
 
 
 def pointwise(bound: Bound, parameters: Parameters, times: Array) -> Array:
     """log p(y[t] | its past, each draw)."""
     table = np.empty((count(parameters), len(times)))
     for block, predicted in _one_step(bound, parameters, times):
-        table[block] = predicted.logpdf(bound.data.y[times[block[1]]])
+        table[block] = log_density(predicted, bound.data.y[times[block[1]]])
     return table
 
 

@@ -40,6 +40,10 @@ class Layout:
     def coords(self) -> dict[str, list[Any]]:
         return {dim: list(at) for v in self.variables.values() for dim, at in v.coords.items()}
 
+    @property
+    def discrete(self) -> list[str]:
+        return self.labels_of(*(name for name, v in self.variables.items() if v.discrete))
+
     def labels_of(self, *names: str) -> list[str]:
         found = (self.variables[name] for name in names if name in self.variables)
         return [label for variable in found for label in variable.labels]

@@ -11,9 +11,15 @@ from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import spread_lags
 from tszoo.analytic.families.analysis import OneRegression
 from tszoo.analytic.gaussian.priors import Prior
+from tszoo.analytic.posterior.mixture import Ratio
 from tszoo.analytic.posterior.single import SinglePosterior
 from tszoo.analytic.process.autoregression import Autoregression
 from tszoo.analytic.process.theory import is_stationary
+
+
+def derived(ar: Autoregression) -> dict[str, Ratio]:
+    """The level of the process, intercept / (1 − Σφ), if it has an intercept."""
+    return {"mean": Ratio(ar.mean, ar.gain)} if ar.intercept else {}
 
 
 class ARAnalysis(OneRegression):
@@ -23,7 +29,7 @@ class ARAnalysis(OneRegression):
 
     def _solve(self) -> SinglePosterior:
         posterior = super()._solve()
-        posterior.derived = {"mean": self.ar.mean} if self.ar.intercept else {}
+        posterior.derived = derived(self.ar)
         return posterior
 
     def mle(self) -> Estimate:

@@ -200,10 +200,17 @@ class StationaryPosterior(GridPosterior):
         marginal.moments = mean, float(self.weights @ (centre - mean) ** 2)
         return marginal
 
+    def _is_free_level(self, label: str) -> bool:
+        """A unit root leaves a level unidentified: its variance diverges, if slowly, there."""
+        flat = not self.analysis.prior.proper
+        return label == "intercept" and self.analysis.p > 0 and flat and not self.derived
+
+    def _may_lack_moments(self, label: str) -> bool:
+        return self._is_free_level(label) or super()._may_lack_moments(label)
+
     def _marginal(self, label: str) -> Marginal:
         marginal, p = super()._marginal(label), self.analysis.p
-        if label == "intercept" and p and not self.analysis.prior.proper and not self.derived:
-            # A unit root leaves a level unidentified: its variance diverges, if slowly, there.
+        if self._is_free_level(label):
             components, weights, (part,) = self._mixture
             reach = (self.states + self.widths)[components, :p]
             at_root = (reach > np.pi / 2).any(axis=1)

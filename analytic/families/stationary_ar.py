@@ -13,7 +13,7 @@ from tszoo.analytic.classical.estimates import Estimate
 from tszoo.analytic.data.arguments import Array, Parameters, warn
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import complete_times
-from tszoo.analytic.families.ar import ARAnalysis
+from tszoo.analytic.families.ar import ARAnalysis, derived
 from tszoo.analytic.families.stationary import (
     StationaryAnalysis,
     StationaryPosterior,
@@ -108,7 +108,7 @@ class StationaryAR(StationaryAnalysis):
 
     def _solve(self) -> StationaryPosterior:
         posterior = super()._solve()
-        posterior.derived = {"mean": self.ar.mean} if self.ar.intercept else {}
+        posterior.derived = derived(self.ar)
         if self.prior.proper:
             posterior.log_evidence -= self._log_prior_mass()
         return posterior

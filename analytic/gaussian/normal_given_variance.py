@@ -139,11 +139,12 @@ class NormalGivenVariance:
                 nodes = 2 * nodes - 1
             else:
                 break
-        beyond = weights[:, -1] * np.maximum(1 / self._tail - step / 2, 0)  # a power law's tail
+        beyond = weights[:, -1] * np.maximum(1 / self.tail - step / 2, 0)  # a power law's tail
         return grid, weights / total[:, None], top + np.log(total * step + beyond)
 
     @property
-    def _tail(self) -> Array:
+    def tail(self) -> Array:
+        """v has the moments below this order."""
         return self.factor.n / 2 + self.prior.noise.tail
 
     @property
@@ -176,7 +177,7 @@ class NormalGivenVariance:
         marginal = Steps(mass, *edges, smooth=True)
 
         mass, unit = weights[:, None] * self._grid[1], float(self.v0[weights.argmax()])
-        v, tail = np.exp(grid) / unit, self._tail.min()
+        v, tail = np.exp(grid) / unit, self.tail.min()
         mean = float((mass * v).sum()) if tail > 1 else np.inf
         variance = float((mass * (v - mean) ** 2).sum()) if tail > 2 else np.inf
         marginal.moments = mean * unit, variance * unit * unit

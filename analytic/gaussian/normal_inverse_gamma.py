@@ -53,6 +53,11 @@ class NormalInverseGamma:
         return self.fitted.spread
 
     @property
+    def tail(self) -> Array:
+        """v has the moments below this order."""
+        return self.shape
+
+    @property
     def log_evidence(self) -> Array:
         volume = log_det(self.prior.root) - log_det(self.fitted.root[:, :-1, :-1])
         noise = self.noise.log_constant + gammaln(self.shape) - self.shape * np.log(self.scale)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from tszoo.analytic.data.arguments import Array, tails, warn
+from tszoo.analytic.display import chances
 
 
 class Marginal(ABC):
@@ -72,6 +73,10 @@ class Marginal(ABC):
             top = grid[best]
             grid = np.linspace(grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)], 17)
         return float(top)
+
+    def describe(self, label: str) -> str:
+        """What a display says in place of a row of moments, if those would mislead."""
+        return ""
 
     def __repr__(self) -> str:
         return f"Marginal(mean={self.moments[0]:.6g}, sd={self.std():.6g})"
@@ -164,6 +169,9 @@ class Discrete(Marginal):
 
     def _pdf(self, x: Array) -> Array:
         return (x[:, None] == self.values) @ self.probabilities
+
+    def describe(self, label: str) -> str:
+        return chances(label, self.values, self.probabilities)
 
     def pmf(self, x: Any) -> Any:
         return self.pdf(x)

@@ -7,6 +7,7 @@ is one or more Gaussian regressions. Its posterior is their mixture over the sta
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -46,6 +47,18 @@ def table(values: Array, index: Sequence[str | int], columns: Sequence[str]) -> 
     return pd.DataFrame(values, _labels(*index).view(), _labels(*columns).view(), copy=False)
 
 
+class Ratio(NamedTuple):
+    """A function of the parameters, NaN where it does not exist, and the divisor within it."""
+
+    value: Callable[[Parameters], Array]
+    divisor: Callable[[Parameters], Array]
+
+    def missing_moments(self, draws: Parameters) -> tuple[float, float] | None:
+        """It has neither a mean nor a variance, unless its divisor keeps well away from zero."""
+        divisor = self.divisor(draws)
+        return None if divisor.min() > 0.2 * abs(divisor.mean()) else (np.nan, np.inf)
+
+
 class Posterior(Displayed):
     """An exact posterior: marginals, a summary, the evidence and independent draws."""
 
@@ -53,8 +66,8 @@ class Posterior(Displayed):
     """log p(y). Under the reference prior, taken as exactly 1/v, it cannot give Bayes factors."""
     states: Array
     weights: Array
-    derived: Mapping[str, Callable[[Parameters], Array]] = {}
-    """Functions of the parameters that have marginals too; NaN where one does not exist."""
+    derived: Mapping[str, Ratio] = {}
+    """Functions of the parameters that have marginals too."""
 
     def __init__(self, prior: JointPrior, blocks: Sequence[Block], subject: str) -> None:
         self.layout, self.blocks, self._subject = prior.layout, blocks, subject
@@ -136,15 +149,29 @@ class Posterior(Displayed):
 
     def _simulated(self, label: str) -> Marginal:
         """A function of several parameters has no closed form: use many independent draws."""
-        values = self.derived[label](self.sample(200_000, np.random.default_rng(0)))
+        values = self.derived[label].value(self.sample(200_000, np.random.default_rng(0)))
         if not np.isfinite(values).any():
             raise ValueError(f"{label!r} does not exist for any draw from this posterior")
         edges = np.nanquantile(values, levels := np.r_[0, ndtr(np.linspace(-4, 4, 321)), 1])
         marginal = Blurred(np.diff(levels), edges[:-1], edges[1:])
-        squares = (values - np.nanmean(values)) ** 2
-        wild = np.nanmax(squares) > 0.1 * np.nansum(squares)  # a ratio whose divisor nears zero
-        marginal.moments = (np.nan, np.inf) if wild else (np.nanmean(values), np.nanmean(squares))
+        marginal.moments = self.missing_moments(label) or (np.nanmean(values), np.nanvar(values))
         return marginal
+
+    def missing_moments(self, label: str) -> tuple[float, float] | None:
+        """The mean and variance, if either is infinite or undefined. Draws cannot show that."""
+        if label in self.derived:
+            return self.derived[label].missing_moments(self.sample(4000, np.random.default_rng(0)))
+        if not self._may_lack_moments(label):  # which saves building the marginal
+            return None
+        moments = self.marginal(label).moments
+        return None if np.isfinite(moments).all() else moments
+
+    def _may_lack_moments(self, label: str) -> bool:
+        place = self.layout.labels.index(label)
+        return any(
+            part.tail.min() <= 2 and (place == v or (prior.scaled and place in own))
+            for (own, v, prior), part in zip(self.blocks, self._mixture[2])
+        )
 
     def summary(self, prob: float = 0.95) -> pd.DataFrame:
         """Each parameter's mean, standard deviation and central interval."""
@@ -206,7 +233,12 @@ class Posterior(Displayed):
         return table(np.column_stack([joint, marginal]), self.labels, ["joint", "marginal"])
 
     def _display(self) -> tuple[str, pd.DataFrame | None, list[str]]:
-        return f"Exact posterior for {self._subject}", self.summary(), [f"Prior: {self.prior}"]
+        discrete = {label: self.marginal(label) for label in self.layout.discrete}
+        notes = [
+            *(each.describe(label) for label, each in discrete.items()),
+            f"Prior: {self.prior}",
+        ]
+        return f"Exact posterior for {self._subject}", self.summary().drop(list(discrete)), notes
 
 
 def heaviest(weights: Array, lost: float) -> Array:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tszoo.analytic.data.arguments import Array, Parameters, within_memory
+from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import complete_times, lagged, spread_lags, with_ones
 from tszoo.analytic.data.layout import Layout, Variable, vectors
 from tszoo.analytic.data.series import Series
@@ -12,7 +13,7 @@ from tszoo.analytic.gaussian.factor import Factor
 from tszoo.analytic.process import arma
 from tszoo.analytic.process.arma_errors import ARMAErrors
 from tszoo.analytic.process.base import Normal, Process
-from tszoo.analytic.process.theory import is_stationary
+from tszoo.analytic.process.theory import growth, is_stationary
 
 
 class Autoregression(Process):
@@ -25,11 +26,16 @@ class Autoregression(Process):
         """A row of coefficients for each draw, with zeros at the lags left out."""
         return spread_lags(vectors(parameters, "phi"), self.lags)
 
+    def gain(self, parameters: Parameters) -> Array:
+        return 1 - vectors(parameters, "phi").sum(axis=1)
+
     def mean(self, parameters: Parameters) -> Array:
         """The level, intercept / (1 − Σφ); NaN for a draw that is not stationary."""
-        phi = self.phi(parameters)
-        gain = np.where(is_stationary(phi), 1 - phi.sum(axis=1), np.nan)
+        gain = np.where(is_stationary(self.phi(parameters)), self.gain(parameters), np.nan)
         return parameters.get("intercept", 0) / gain
+
+    def growth(self, parameters: Parameters, data: Data, steps: int) -> Array:
+        return steps * np.log(growth(self.phi(parameters)))[:, None]
 
     def design(self, y: Array, times: Array) -> Array:
         return with_ones(lagged(y, times, self.lags), self.intercept, len(times))

@@ -6,7 +6,7 @@ them. `y` and `x` have a row for each time, with NaN in the gaps. Results have a
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -14,16 +14,29 @@ from scipy.special import ndtr, ndtri
 from tszoo.analytic.data.arguments import MAX_LAG, Array, Parameters, whole
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import complete_times, lagged
+from tszoo.analytic.data.layout import count
 from tszoo.analytic.gaussian.factor import LOG_2PI
 
 
 class Distribution(Protocol):
-    """What a process predicts. Any frozen distribution from `scipy.stats` will do."""
+    """What a process predicts. Any frozen distribution from `scipy.stats` will do.
+
+    One of whole numbers has `logpmf` in place of `logpdf`.
+    """
 
     def mean(self) -> Array: ...
     def std(self) -> Array: ...
     def logpdf(self, y: Array) -> Array: ...
+    def cdf(self, y: Array) -> Array: ...
     def ppf(self, q: Array) -> Array: ...
+
+
+def is_discrete(predicted: Distribution) -> bool:
+    return not hasattr(predicted, "logpdf")
+
+
+def log_density(predicted: Any, y: Array) -> Array:
+    return predicted.logpmf(y) if is_discrete(predicted) else predicted.logpdf(y)
 
 
 class Normal(NamedTuple):
@@ -40,6 +53,9 @@ class Normal(NamedTuple):
 
     def logpdf(self, y: Array) -> Array:
         return -(LOG_2PI + ((y - self.loc) / self.scale) ** 2) / 2 - np.log(self.scale)
+
+    def cdf(self, y: Array) -> Array:
+        return ndtr((y - self.loc) / self.scale)
 
     def ppf(self, q: Array) -> Array:
         return self.loc + self.scale * ndtri(q)
@@ -72,6 +88,14 @@ class Process(ABC):
         self, parameters: Parameters, history: Array, x: Array | None, shocks: Array
     ) -> Array:
         """Continue the history, driven by standard normal shocks. x covers both."""
+
+    def growth(self, parameters: Parameters, data: Data, steps: int) -> Array:
+        """The log of the factor by which each draw's paths grow over some steps.
+
+        There is a column for each way to grow, and none if the process cannot tell. A stable draw
+        has 0 or less.
+        """
+        return np.zeros((count(parameters), 0))
 
     def needs(self, x: Array | None) -> Sequence[int]:
         """The lags of y that must have been seen."""

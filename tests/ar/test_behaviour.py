@@ -35,7 +35,6 @@ def test_the_intercept_is_not_the_mean():
     walk = quick(tz.AR(1), tz.datasets.load("simulated_random_walk"))
     assert (np.isnan(walk.process_mean()) == (walk.draws["phi[1]"] >= 1)).all()
     assert np.isnan(walk.process_mean()).any()
-    assert np.isfinite(walk.summary()).all(axis=None)
 
 
 @overwhelming

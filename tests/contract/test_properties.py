@@ -189,8 +189,10 @@ def test_every_combination_works_or_is_refused_by_name(
     if mle := attempt(lambda: model.mle(y, past)):
         assert np.isfinite([*mle.params, mle.aic]).all()
     if fit := attempt(lambda: quick(model, y, past, draws=100)):
-        assert np.isfinite(fit.summary()).all(axis=None)
-        assert np.isfinite(fit.exact.summary().iloc[:, 2:]).all(axis=None)
+        ours, exact = fit.summary(), attempt(fit.exact.summary)
+        assert np.isfinite(ours.iloc[:, 2:]).all(axis=None)
+        assert np.isfinite(exact.iloc[:, 2:]).all(axis=None)
+        assert np.isfinite(exact).equals(np.isfinite(ours.loc[exact.index, exact.columns]))
         assert np.isfinite(fit.residuals()).all()
         assert str(fit)
         if forecast := attempt(lambda: fit.forecast(2, future)):

@@ -14,7 +14,6 @@ from tests.common import (
     lynx,
     noise,
     nuts,
-    quick,
     sound,
 )
 
@@ -32,8 +31,6 @@ def test_models_that_sit_badly_with_the_data_say_so():
         tz.Regression(ar=1).exact(1.03 ** np.arange(150) + noise(150))
     with pytest.warns(tz.ModelWarning, match="low regime holds 0 rows"):
         tz.TAR(1, threshold=0).exact(lynx())
-    with pytest.warns(tz.ModelWarning, match="explosive paths dominate"):
-        quick(tz.AR(1), noise(15).cumsum()).forecast(100).summary()
 
 
 def test_fits_never_leak_through_the_compiled_model():

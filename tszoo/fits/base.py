@@ -1,6 +1,7 @@
 """A fit: draws, with the model and data that they came from."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from tszoo import prediction, storage
+from tszoo.adequacy import Adequacy, assess, ljung_box
 from tszoo.analytic.data.arguments import (
     MAX_DRAWS,
     Draws,
@@ -22,9 +24,9 @@ from tszoo.analytic.data.arguments import (
     within_memory,
 )
 from tszoo.analytic.data.layout import Layout, count, subset
-from tszoo.analytic.display import Displayed
+from tszoo.analytic.display import Displayed, chances
 from tszoo.analytic.posterior.joint_prior import JointPrior
-from tszoo.analytic.posterior.mixture import Posterior
+from tszoo.analytic.posterior.mixture import Posterior, Ratio
 from tszoo.checking import FEWEST_DRAWS, Check, judge
 from tszoo.diagnostics import ess, r_hat
 from tszoo.models.base import Bound, Model
@@ -33,6 +35,9 @@ from tszoo.trees import SAMPLE, in_chains, over_time, plain_time, pooled, sample
 
 if TYPE_CHECKING:
     from tszoo.models.declared import DeclaredPrior
+
+SUPPORT = 0.1
+"""The share of the draws that must have a derived value, for it to be summarised."""
 
 
 @dataclass(eq=False, repr=False)
@@ -52,6 +57,7 @@ class Fit[M: Model](Displayed):
 
     @property
     def model(self) -> M:
+        """As it was given, with its defaults left open."""
         return self.bound.model
 
     @property
@@ -79,6 +85,7 @@ class Fit[M: Model](Displayed):
 
     @property
     def layout(self) -> Layout:
+        """The names, shapes and labels of the parameters."""
         analysis = self.bound.analysis
         return (
             analysis.prior.layout
@@ -96,9 +103,15 @@ class Fit[M: Model](Displayed):
         """One flat array for each label."""
         return self.layout.by_label(self.parameters)
 
-    def derived(self) -> Draws:
-        """Functions of the parameters that belong in a summary; NaN where one does not exist."""
+    @property
+    def ratios(self) -> Mapping[str, Ratio]:
+        """Functions of the parameters that belong in a summary."""
         return {}
+
+    def derived(self) -> Draws:
+        """The draws of those, NaN where one does not exist. One that few draws have is left out."""
+        found = {label: ratio.value(self.parameters) for label, ratio in self.ratios.items()}
+        return {label: each for label, each in found.items() if np.isfinite(each).mean() >= SUPPORT}
 
     def notes(self) -> list[str]:
         """What the family says below the summary."""
@@ -109,18 +122,30 @@ class Fit[M: Model](Displayed):
         return tuple(self.idata["posterior"].sizes[dim] for dim in SAMPLE)
 
     def summary(self, prob: float = 0.95) -> pd.DataFrame:
-        """Each parameter's mean, sd and central interval, with ArviZ's diagnostics."""
-        ends = tails(prob)
-        draws = self.draws | {k: v for k, v in self.derived().items() if np.isfinite(v).any()}
+        """Each parameter's mean, sd and central interval, with ArviZ's diagnostics.
+
+        As in `exact.summary()`, a moment that diverges is inf, and one that is undefined is NaN.
+        """
+        ends, draws = tails(prob), self.draws | self.derived()
         values = np.array(list(draws.values()), dtype=float)
-        columns = {"mean": np.nanmean(values, axis=1), "sd": np.nanstd(values, axis=1)}
+        moments = np.array([np.nanmean(values, axis=1), np.nanstd(values, axis=1)]).T
+        for row, label in zip(moments, draws):
+            if missing := self._missing_moments(label):
+                row[:] = np.where(np.isfinite(missing), row, missing)
+        columns = dict(zip(["mean", "sd"], moments.T))
         columns.update(zip(percent_labels(ends), np.nanquantile(values, ends, axis=1)))
         if self._shape[1] >= FEWEST_DRAWS:
             # The diagnostics use ranks, so draws that lack a derived value can rank last.
             chains = np.nan_to_num(values, nan=1e300).reshape(len(values), *self._shape)
-            columns |= {"ess_bulk": ess(chains, "bulk"), "ess_tail": ess(chains, "tail")}
+            share = np.isfinite(values).mean(axis=1)
+            columns |= {f"ess_{kind}": ess(chains, kind) * share for kind in ("bulk", "tail")}
             columns["r_hat"] = r_hat(chains)
         return pd.DataFrame(columns, list(draws))
+
+    def _missing_moments(self, label: str) -> tuple[float, float] | None:
+        if posterior := self.bound.posterior:
+            return posterior.missing_moments(label)
+        return self.ratios[label].missing_moments(self.parameters) if label in self.ratios else None
 
     @cached_property
     def _audit(self) -> Audit:
@@ -153,13 +178,17 @@ class Fit[M: Model](Displayed):
             )
         return self.bound
 
-    def forecast(self, steps: int, x: Any = None, *, seed: Seed = None) -> prediction.Forecast:
+    def forecast(
+        self, steps: int, x: Any = None, *, seed: Seed = None, keep_explosive: bool = False
+    ) -> prediction.Forecast:
         """Joint paths for the next `steps` times. `x` is the future of the model's own x.
 
+        Draws whose dynamics would run away from the data are set aside, unless `keep_explosive`.
         Without a seed, the same fit always gives the same paths.
         """
+        bound, rng = self.require_process(), self._rng(seed)
         return prediction.forecast(
-            self.require_process(), self.parameters, self._shape, steps, x, self._rng(seed)
+            bound, self.parameters, self._shape, steps, x, keep_explosive, rng
         )
 
     def _rng(self, seed: Seed) -> np.random.Generator:
@@ -172,13 +201,33 @@ class Fit[M: Model](Displayed):
         return prediction.fitted(self.require_process(), self.parameters)
 
     def residuals(self) -> pd.Series:
-        """One-step-ahead errors, each divided by its predictive standard deviation."""
-        fitted = self.fitted()
+        """One-step-ahead errors, each divided by its predictive standard deviation.
+
+        Where the noise has none, as a Cauchy's has not, they are normal scores instead.
+        """
+        if not np.isfinite((fitted := self.fitted())["sd"]).all():
+            scores = prediction.normal_scores(self.bound, self.parameters)[0].mean(axis=0)
+            return pd.Series(scores, fitted.index, name="residual")
         return ((fitted["observed"] - fitted["mean"]) / fitted["sd"]).rename("residual")
 
     def ljung_box(self, lags: int | None = None) -> pd.Series:
         """Test the residuals for autocorrelation, by default at 10 lags beyond the model's."""
-        return prediction.ljung_box(self.bound, self.residuals(), lags)
+        return ljung_box(self.bound, self.residuals().to_numpy(), lags)
+
+    def adequacy(self) -> Adequacy:
+        """Does the model describe these data? `.passed`, and a `.table` of three tests.
+
+        The one-step residuals are tested for autocorrelation, heavy tails and changing variance.
+        """
+        return self._adequacy
+
+    @cached_property
+    def _adequacy(self) -> Adequacy:
+        return assess(self.require_process(), self.parameters, self._more_memory)
+
+    def _more_memory(self, season: int | None) -> str:
+        """What to try when the residuals are autocorrelated, perhaps most at a seasonal lag."""
+        return f"terms for lag {season}" if season else "more lags"
 
     def replicate(self, n: int = 100, *, seed: Seed = None) -> pd.DataFrame:
         """n new series from the posterior, as columns. Each runs on its own past."""
@@ -242,8 +291,13 @@ class Fit[M: Model](Displayed):
             method += ". The audit against the declaration FAILED, see fit.check()"
         else:  # the audit imports PyMC, which an exact fit should not wait for
             method += ". fit.check() audits them against the declaration"
-        table = self.summary()
+        table = self.summary().drop(self.layout.discrete)
+        notes = [
+            chances(label, *np.unique_counts(self.draws[label])) for label in self.layout.discrete
+        ]
         for column in table.columns.intersection(["ess_bulk", "ess_tail", "r_hat"]):
             table[column] = table[column].map(("{:.3f}" if column == "r_hat" else "{:.0f}").format)
-        notes = [*self.notes(), f"Prior: {self.prior}", method, self.why_exact]
+        notes += [*self.notes(), f"Prior: {self.prior}", method, self.why_exact or ""]
+        if self.bound.analysis or not self._audit.failures:
+            notes.append(self.adequacy().line)
         return title, table, [note for note in notes if note]

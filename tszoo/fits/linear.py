@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tszoo.analytic.data.arguments import Array, Draws
+from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.data.layout import subset, vectors
-from tszoo.analytic.families.ar import ARAnalysis
+from tszoo.analytic.families.ar import ARAnalysis, derived
 from tszoo.analytic.families.sinusoid import FrequencyPosterior
+from tszoo.analytic.posterior.mixture import Ratio
 from tszoo.analytic.process import dynamics
 from tszoo.analytic.process.autoregression import Autoregression
 from tszoo.analytic.process.waves import Trend, amplitude_table
@@ -73,15 +74,25 @@ class ARFit(ARMAFit[AR]):
         level = float(np.nanmean(self.bound.data.y)) if self.model.intercept else 0.0
         return dynamics.components_table(self.polynomial(), self.bound.data.series, level, prob)
 
-    def derived(self) -> Draws:
-        return {"mean": self.process_mean()} if self.model.intercept else {}
+    @property
+    def ratios(self) -> dict[str, Ratio]:
+        return derived(self._ar)
 
     def notes(self) -> list[str]:
-        if self.model.stationary:
-            return ["P(non-stationary) = 0, by construction"]
-        chance = self.prob_nonstationary()
-        rest = " (mean is over the stationary draws)" * (self.model.intercept and chance > 1e-4)
-        return [f"P(non-stationary) = {chance:.4f}{rest}"]
+        chance, level = self.prob_nonstationary(), self.derived().get("mean")
+        shown = "0, by construction" if self.model.stationary else f"{chance:.4f}"
+        notes = [f"P(non-stationary) = {shown}"]
+        if level is not None and self._missing_moments("mean"):
+            notes.append(
+                "A root near 1 is possible, so the process's mean has no moments. Its median "
+                f"over the stationary draws is {np.nanmedian(level):.4g}"
+            )
+        return notes
+
+    def _more_memory(self, season: int | None) -> str:
+        if season and season not in self.model.lags:
+            return f"tz.AR({sorted({*self.model.lags, season, season + 1})})"
+        return "the order from tz.select_order, or MA terms with tz.Regression(ar=, ma=)"
 
 
 class RegressionFit(ARMAFit[Regression]):
@@ -100,6 +111,11 @@ class RegressionFit(ARMAFit[Regression]):
         if not self.model.frequencies:
             raise ValueError("this model has no waves; give it a period")
         return amplitude_table(self.parameters, self.model.frequencies, prob)
+
+    def _more_memory(self, season: int | None) -> str:
+        if not season:
+            return f"ar={self.model.ar + 1} or ma={self.model.ma + 1}"
+        return "more harmonics" if self.model.period else f"period={season}, with harmonics"
 
 
 class SinusoidFit(Fit[Sinusoid]):
@@ -133,3 +149,8 @@ class SinusoidFit(Fit[Sinusoid]):
         shown = [f"{m.frequency:.6g} (period {m.period:.5g}, mass {m.mass:.2f})" for m in modes]
         more = f", and {len(shown) - 3} more" if len(shown) > 3 else ""
         return [f"Modes of the frequency: {', '.join(shown[:3])}{more}"]
+
+    def _more_memory(self, season: int | None) -> str:
+        period = 1 / (self.model.frequencies or self.frequency_modes()["frequency"].tolist())[0]
+        waves = "more harmonics, or " * bool(season)
+        return f"{waves}the wave in AR noise, tz.Regression(ar=2, period={period:.4g})"

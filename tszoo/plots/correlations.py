@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy.special import ndtri
 
+from tszoo.adequacy import ljung_box
 from tszoo.analytic.classical.describe import sample_acf, sample_pacf
 from tszoo.analytic.data.arguments import Array, Seed, tails, whole
 from tszoo.analytic.data.series import as_series
@@ -26,7 +27,6 @@ from tszoo.plots.style import (
     whole_ticks,
 )
 from tszoo.plots.timeaxis import line, on_timeline, time_axis
-from tszoo.prediction import ljung_box
 
 MAX_LAG = 1000
 
@@ -114,7 +114,7 @@ def residuals(fit: Fit, *, axes: Any = None) -> Array:
     legend(lagged)
     title = None
     if n >= bound.process.fitted_lags + 3:
-        test = ljung_box(bound, errors, None)
+        test = ljung_box(bound, errors.to_numpy(), None)
         title = f"Ljung–Box p = {test['p_value']:.2g} at {test['lags']:.0f} lags"
     name(lagged, "lag", "autocorrelation", title)
 

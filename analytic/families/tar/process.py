@@ -1,15 +1,18 @@
 """A TAR's process. Each path picks its own regime at each step."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from tszoo.analytic.data.arguments import Array, Parameters
-from tszoo.analytic.data.lags import lagged, with_ones
+from tszoo.analytic.data.dataset import Data
+from tszoo.analytic.data.lags import lagged, spread_lags, with_ones
 from tszoo.analytic.data.layout import count, vectors
 from tszoo.analytic.families.tar.regimes import Regimes
 from tszoo.analytic.process.base import Normal, Process
+from tszoo.analytic.process.theory import growth
 
 
 class ThresholdProcess(Process):
@@ -92,3 +95,30 @@ class ThresholdProcess(Process):
                 value = where(driver > cuts[j - 1], new, value) if j else new
             y.append(value)
         return np.reshape(y[reach:], shocks.shape[::-1]).T
+
+    def growth(self, parameters: Parameters, data: Data, steps: int) -> Array:
+        """One explosive regime need not make a TAR explosive, and two stable ones can.
+
+        So each draw is set off without noise. From the data's two extremes that shows a regime
+        which drifts or surges away. From so far out that only the outer regimes' φ matter, it
+        shows their lasting rate. A partition need not make sense at such places, so each of its
+        regimes is judged alone.
+        """
+        if self.regimes.partition:
+            each = zip(self.phi(parameters), self.regimes.lags)
+            return steps * np.log([growth(spread_lags(phi, lags)) for phi, lags in each]).T
+        reach = max([*self.lags, *self.regimes.delays])
+        window, low, high = max(20, 2 * reach), np.nanmin(data.y), np.nanmax(data.y)
+        length, far, found = 4 * window, 1e30 * max(-low, high), []
+        x = None if data.x is None else np.resize(data.x[np.isfinite(data.x)], (reach + length, 1))
+        run = partial(self.paths, parameters, x=x, shocks=np.zeros((count(parameters), length)))
+        plateau, spike = np.ones(reach), np.arange(reach) == reach - 1
+        with np.errstate(all="ignore"):
+            for start in (low * plateau, high * plateau):
+                away = np.abs(run(start)[:, :steps] - (low + high) / 2).max(axis=1)
+                found.append(np.log(away / (high - low)))
+            for start in (far * plateau, -far * plateau, far * spike, -far * spike):
+                _, middle, _, end = np.abs(run(start) / far).reshape(-1, 4, window).max(axis=2).T
+                # The first ignores an early surge, and the second the wandering of a settled path.
+                found.append(np.log(np.fmin((end / middle) ** 2, end)) * steps / length)
+        return np.nan_to_num(np.column_stack(found), nan=1e6, posinf=1e6, neginf=0)
