@@ -6,15 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
-from tszoo.analytic.data.arguments import Array, Seed, generator, whole
+from tszoo.analytic.data.arguments import Seed, generator, whole
 from tszoo.analytic.families.analysis import OneRegression
 from tszoo.fits.base import Fit
 from tszoo.fitting import fit as fit_model
 from tszoo.models import Model
-from tszoo.prediction import pointwise
-from tszoo.trees import over_time
+from tszoo.scoring import future_scores
 
 MOST_SAMPLED_ROWS = 200
 """The default holdout's limit when a fit has no closed form: each row then costs a PSIS."""
@@ -37,8 +35,9 @@ def compare(*fits: Any, holdout: int | None = None, seed: Seed = 0) -> pd.DataFr
 
     Give fits, a list of them, or a dict that names them. `elpd` is Σ log p(y[t] | y before t)
     over the last `holdout` of the rows that all the fits share: by default half of them, and at
-    most 200 if a fit needs ArviZ's `lfo_cv`. `elpd_diff` is the distance from the best, and `dse`
-    its standard error. These are not Bayes factors, and improper priors do them no harm.
+    most 200 unless every fit is a single regression. `mcse` is its Monte Carlo error, which is 0
+    wherever there is an exact posterior. `elpd_diff` is the distance from the best, and `dse` its
+    standard error. These are not Bayes factors, and improper priors do them no harm.
     """
     named = _named(fits[0] if len(fits) == 1 and isinstance(fits[0], Iterable) else fits)
     if len(named) < 2 or not all(isinstance(each, Fit) for each in named.values()):
@@ -54,12 +53,13 @@ def compare(*fits: Any, holdout: int | None = None, seed: Seed = 0) -> pd.DataFr
         shared = np.intersect1d(shared, each.require_process().times, assume_unique=True)
     if len(shared) < 4:
         raise ValueError(f"too few rows to compare: the fits share {len(shared)}")
-    closed = {name: isinstance(each.bound.analysis, OneRegression) for name, each in named.items()}
+    closed = all(isinstance(each.bound.analysis, OneRegression) for each in named.values())
     if holdout is None:
         holdout = len(shared) // 2
-        holdout = holdout if all(closed.values()) else min(holdout, MOST_SAMPLED_ROWS)
+        holdout = holdout if closed else min(holdout, MOST_SAMPLED_ROWS)
     scored = shared[-whole("holdout", holdout, 2, len(shared) - 1) :]
-    scores = pd.DataFrame({name: _scores(each, scored, rng) for name, each in named.items()})
+    found = {name: future_scores(each.bound, scored, rng) for name, each in named.items()}
+    scores = pd.DataFrame({name: each.rows for name, each in found.items()})
     scores = scores[scores.sum().sort_values(ascending=False, kind="stable").index]
     behind = scores.sub(scores.iloc[:, 0], axis=0)
     columns = {
@@ -68,63 +68,11 @@ def compare(*fits: Any, holdout: int | None = None, seed: Seed = 0) -> pd.DataFr
         "se": scores.std() * len(scored) ** 0.5,
         "elpd_diff": behind.sum(),
         "dse": behind.std() * len(scored) ** 0.5,
+        "mcse": [found[name].mcse for name in scores],
         "rows": len(scored),
-        "method": ["closed form" if closed[name] else "lfo_cv" for name in scores],
+        "method": [found[name].method for name in scores],
     }
     return pd.DataFrame(columns, scores.columns)
-
-
-def _scores(fit: Fit, scored: Array, rng: np.random.Generator) -> Array:
-    if isinstance(fit.bound.analysis, OneRegression):
-        return fit.bound.analysis.future_scores(fit.bound.times, scored)
-    return _sampled_scores(fit, scored, rng)
-
-
-def _sampled_scores(fit: Fit, scored: Array, rng: np.random.Generator) -> Array:
-    """Through ArviZ, which reweights the draws and refits when the weights become unreliable."""
-    import arviz_stats
-
-    bound, times = fit.bound, fit.bound.times
-    start = int(np.searchsorted(times, scored[0])) - 1  # ArviZ wants a row before the first
-
-    def log_likelihood(source: Fit, first: int) -> xr.DataArray:
-        values = pointwise(bound, source.parameters, times[first:])
-        shape = source.idata["posterior"].sizes["chain"], source.idata["posterior"].sizes["draw"]
-        return over_time(values, shape, pd.Index(times[first:]), "y")
-
-    class Refitter(arviz_stats.SamplingWrapper):
-        def sel_observations(self, excluded: Array) -> tuple[int, int]:
-            return times[start + excluded[0]], start + excluded[0]
-
-        def sample(self, length: int) -> Fit:
-            data = bound.data.head(length)
-            method = "exact" if bound.posterior else "nuts"
-            try:
-                self.latest = fit_model(
-                    fit.model,
-                    data.series,
-                    data.regressors,
-                    method=method,
-                    draws=500,
-                    seed=rng,
-                    progressbar=False,
-                )
-            except ValueError as error:
-                raise ValueError(
-                    f"{fit.model!r} cannot be fitted to the {length} values before those scored "
-                    f"({error}); use a smaller holdout"
-                ) from None
-            return self.latest
-
-        def get_inference_data(self, refit: Fit) -> xr.DataTree:
-            return refit.idata
-
-        def log_likelihood__i(self, first: int, idata: xr.DataTree) -> xr.DataArray:
-            return log_likelihood(self.latest, first)
-
-    tree = xr.DataTree.from_dict({"log_likelihood": log_likelihood(fit, start).to_dataset()})
-    result = arviz_stats.lfo_cv(tree, Refitter(model=None), 1, 1, pointwise=True)
-    return result.elpd_i.sel(time=scored).values
 
 
 def sensitivity(

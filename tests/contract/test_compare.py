@@ -6,13 +6,15 @@ from scipy import stats
 
 import tszoo as tz
 from tests.common import (
+    PRIORS,
     ar_series,
     close,
     dense_regression,
     every_prior,
+    noise,
     quick,
 )
-from tszoo.comparison import _sampled_scores
+from tszoo.scoring import History
 
 
 @every_prior
@@ -30,17 +32,44 @@ def test_closed_form_scores_are_ratios_of_evidences(prior):
     )
 
 
-def test_arviz_scores_agree_with_the_closed_form():
+def test_sampled_scores_agree_with_the_closed_form_within_their_stated_error():
     y = ar_series([0.5], 100)
-    y[80] = np.nan
-    fit = quick(tz.AR(1), y)
-    rows = fit.bound.times[-40:]
-    close(
-        _sampled_scores(fit, rows, np.random.default_rng(0)),
-        fit.bound.analysis.future_scores(fit.bound.times, rows),
-        0,
-        0.06,
-    )
+    y[80], y[90] = np.nan, 5
+    bound = tz.AR(1).bind(y)
+    rows = bound.times[-40:]
+    want, errors = bound.analysis.future_scores(bound.times, rows), []
+    for seed in range(12):
+        history = History(bound, rows[0], np.random.default_rng(seed))
+        found = history.sampled_scores()
+        close(np.median(np.abs(found - want)), 0, 0, 0.01)
+        errors.append((found - want).sum() / history.error(np.ones(40, dtype=bool)))
+    assert 0.4 < np.sqrt(np.mean(np.square(errors))) < 2.5
+
+
+def test_a_score_is_a_difference_of_evidence_whatever_the_seed():
+    y = noise(120) * np.repeat([1, 4], [90, 30])
+    model = tz.TAR(1, threshold=tz.priors.Uniform(-1, 1), prior=PRIORS["inverse-gamma"])
+    fits = {"given": quick(model, y), "default": quick(tz.TAR(1), y)}
+    first, second = (tz.compare(fits, holdout=50, seed=seed) for seed in (1, 2))
+    close(first["elpd"], second["elpd"], 1e-10)
+    want = model.exact(y).log_evidence - model.exact(y[:70]).log_evidence
+    close(first.loc["given", ["elpd", "mcse"]], [want, 0])
+
+
+def test_rows_that_another_fit_lacks_are_left_out_of_the_evidence():
+    y = ar_series([0.5], 60)
+    y[50] = np.nan
+    model = tz.Regression(ma=1)
+    table = tz.compare({"ma": quick(model, y), "ar": quick(tz.AR(2), y)}, holdout=17)
+    at = {n: model.exact(y[:n]).log_evidence for n in (40, 50, 53, 60)}
+    close(table.loc["ma", "elpd"], at[60] - at[53] + at[50] - at[40])
+
+
+def test_no_default_prior_sees_the_rows_that_it_scores():
+    y = ar_series([0.5], 80)
+    other = np.r_[y[:-1], 30]
+    first, second = (History(tz.TAR(1).bind(each), 40, None) for each in (y, other))
+    assert first.log_evidence(39) == second.log_evidence(39)
 
 
 def test_compare_ranks_families_on_shared_rows_whatever_the_units():

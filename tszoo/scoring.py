@@ -1,0 +1,132 @@
+"""Leave-future-out scores: log p(y[t] | y before t), with the parameters integrated out."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.special import softmax
+
+from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.families.analysis import OneRegression
+from tszoo.diagnostics import ess
+from tszoo.fits.base import Fit
+from tszoo.fitting import fit
+from tszoo.models.base import Bound
+from tszoo.prediction import pointwise
+from tszoo.trees import over_time
+
+CHAINS, DRAWS = 4, 500
+
+
+class Scores(NamedTuple):
+    rows: Array
+    mcse: float
+    """The Monte Carlo error of their sum."""
+    method: str
+
+
+def future_scores(bound: Bound, scored: Array, rng: np.random.Generator) -> Scores:
+    """At some of the times that the likelihood covers."""
+    if isinstance(bound.analysis, OneRegression):
+        return Scores(bound.analysis.future_scores(bound.times, scored), 0.0, "closed form")
+    history = History(bound, scored[0], rng)
+    rows = history.sampled_scores()
+    wanted = np.isin(history.times, scored)
+    if bound.posterior is None:
+        return Scores(rows[wanted], history.error(wanted), "lfo_cv")
+    # The scores of a run of rows sum to a difference of log evidence. The draws only share that
+    # out, and their error lies mostly in the row that forced the next refit.
+    edges = {*history.refits, *(np.flatnonzero(np.diff(wanted)) + 1).tolist(), len(rows)}
+    for start, stop in pairwise(sorted(edges)):
+        if wanted[start]:
+            total = history.log_evidence(stop) - history.log_evidence(start)
+            rows[stop - 1] += total - rows[start:stop].sum()
+    return Scores(rows[wanted], 0.0, "evidence")
+
+
+class History:
+    """A model's fits to the data before each of its times from `first` on, which are its rows.
+
+    Its defaults are set by the data before them all, so that no prior has seen what it predicts.
+    """
+
+    def __init__(self, bound: Bound, first: int, rng: np.random.Generator) -> None:
+        self.bound, self.rng, self.times = bound, rng, bound.times[bound.times >= first]
+        self.refits: dict[int, Array] = {}
+        """By the row at which each starts, its draws' log-likelihoods from there on."""
+        self._evidence: dict[int, float] = {}
+        try:
+            head = bound.data.head(first)
+            self.model = bound.model.bind(head.series, head.regressors).resolved
+        except ValueError as error:
+            raise ValueError(
+                f"{bound.model!r} cannot be fitted to the {first} values before those scored "
+                f"({error}); use a smaller holdout"
+            ) from None
+
+    def _before(self, row: int) -> tuple[object, object]:
+        data = self.bound.data.head(self.times[row]) if row < len(self.times) else self.bound.data
+        return data.series, data.regressors
+
+    def log_evidence(self, row: int) -> float:
+        if row not in self._evidence:
+            analysis = self.model.bind(*self._before(row)).require_analysis()
+            self._evidence[row] = analysis.posterior.log_evidence
+        return self._evidence[row]
+
+    def refit(self, row: int) -> Fit:
+        method = "exact" if self.bound.posterior else "nuts"
+        found = fit(
+            self.model,
+            *self._before(row),
+            method=method,
+            draws=DRAWS,
+            chains=CHAINS,
+            seed=self.rng,
+            progressbar=False,
+        )
+        if self.bound.posterior:
+            self._evidence[row] = found.exact.log_evidence
+        self.refits = {at: table[:, : row - at].copy() for at, table in self.refits.items()}
+        self.refits[row] = pointwise(self.bound, found.parameters, self.times[row:])
+        return found
+
+    def sampled_scores(self) -> Array:
+        """Through ArviZ, which reweights the draws and refits when the weights grow unreliable."""
+        import arviz_stats
+
+        history = self
+
+        def labelled(table: Array) -> xr.DataArray:
+            end = len(history.times)
+            return over_time(table, (CHAINS, DRAWS), pd.RangeIndex(end - table.shape[1], end), "y")
+
+        class Refitter(arviz_stats.SamplingWrapper):
+            def sel_observations(self, excluded: Array) -> tuple[int, int]:
+                return (int(excluded[0]) - 1,) * 2
+
+            def sample(self, row: int) -> Fit:
+                return history.refit(row)
+
+            def get_inference_data(self, refit: Fit) -> xr.DataTree:
+                return refit.idata
+
+            def log_likelihood__i(self, row: int, idata: xr.DataTree) -> xr.DataArray:
+                return labelled(history.refits[row])
+
+        # ArviZ wants a row before the first, and reads these values only for a figure not used.
+        blank = labelled(np.zeros((CHAINS * DRAWS, len(self.times) + 1)))
+        tree = xr.DataTree.from_dict({"log_likelihood": blank.to_dataset()})
+        return arviz_stats.lfo_cv(tree, Refitter(model=None), 1, 1, pointwise=True).elpd_i.values
+
+    def error(self, wanted: Array) -> float:
+        """A run of scores sums to the log of a ratio of two means over a refit's draws."""
+        variance = 0.0
+        for row, table in self.refits.items():
+            weights = softmax(np.pad(table, [(0, 0), (1, 0)]).cumsum(axis=1), axis=0) * len(table)
+            influence = np.diff(weights) @ wanted[row : row + table.shape[1]]
+            if influence.any():
+                variance += influence.var() / ess(influence.reshape(CHAINS, DRAWS), "mean")
+        return float(np.sqrt(variance))
