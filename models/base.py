@@ -205,8 +205,16 @@ class Bound[M: Model]:
         y, x = self.data.y, self.data.regressors
         table = None if x is None else pd.DataFrame(x.values, columns=list(x.names))
         built = self.resolved.declare(y, table)
-        if "y" not in {rv.name for rv in getattr(built, "observed_RVs", ())}:
+        observed = {rv.name for rv in getattr(built, "observed_RVs", ())}
+        if "y_observed" in observed:  # PyMC's imputation has split it in two
+            raise ValueError("y has gaps: declare must leave out the rows where it or a lag is NaN")
+        if "y" not in observed:
             raise ValueError("declare must return a pm.Model with an observed variable named 'y'")
+        if "int" in built["y"].dtype and (parts := self.times[y[self.times] % 1 > 0]).size:
+            where = self.data.series.index[parts[0]]
+            raise ValueError(
+                f"the likelihood is of whole numbers, but y is {y[parts[0]]} at {where}"
+            )
         built = built if literal else self.resolved.smooth(built, y, table)
         time = self.data.series.index[self.times]
         time = time if time.dtype.kind == "i" else time.astype(str)  # nutpie takes no other kind

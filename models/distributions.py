@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.distributions.transforms import Transform, log
+from pymc.distributions.transforms import Chain, Interval, Transform, log, ordered
 from pytensor.tensor import TensorVariable
 
 
@@ -55,6 +55,7 @@ def OrderedUniform(name: str, lower: float, upper: float, **options: Any) -> Ten
         logp=logp,
         support_point=lambda rv, size, lower, upper: lower + (upper - lower) * np.array([1, 2]) / 3,
         signature="(),()->(2)",
+        default_transform=Chain([Interval(lower, upper), ordered]),
         class_name="OrderedUniform",
         **options,
     )

@@ -43,6 +43,8 @@ def one_path(
         values = process.paths(one, np.zeros(0) if history is None else history, x, shocks)[
             0, burn:
         ]
+    if not np.isfinite(values[0]) and not burn:
+        raise ValueError("the first value is not finite: check the parameters, and give `initial`")
     if not np.isfinite(values).all():
         raise ValueError(
             f"the process is explosive, and overflows at step {np.isfinite(values).argmin() + 1}; "

@@ -40,6 +40,7 @@ def test_the_manuals_family_forecasts_compares_plots_and_saves(tmp_path):
 
     table = tz.compare({"ricker": fit, "noise": quick(tz.AR(0), CASE.y)}, holdout=15)
     assert table.index[0] == "ricker"
+    assert table.loc["noise", "mcse"] == 0 < table.loc["ricker", "mcse"] < 0.3
     in_sample = replace(fit, idata=fit.idata.copy()).add_groups()["log_likelihood"]["y"][..., -15:]
     close(
         table.loc["ricker", "elpd"], np.log(np.exp(in_sample).mean(["chain", "draw"])).sum(), 0, 1.5
@@ -64,6 +65,48 @@ def test_a_family_simulates_through_its_process():
     assert stats.kstest(errors, stats.t(10, 0, 0.2).cdf).pvalue > 0.001
     with pytest.raises(ValueError, match="needs a value for the parameter 'sigma'"):
         manual.Ricker().simulate(5, seed=1, growth=0.5, crowding=0.4)
+
+
+class Counts(tz.Model):
+    def declare(self, y, x):
+        with pm.Model() as model:
+            base, share = pm.Exponential("base", 0.2), pm.Uniform("share")
+            pm.Poisson("y", base + share * y[:-1], observed=y[1:])
+        return model
+
+    def process(self):
+        return tz.Markov(
+            [1], lambda p, past, x: stats.poisson(p["base"] + p["share"] * past[..., 0])
+        )
+
+
+def test_a_family_of_counts():
+    y = Counts().simulate(200, seed=1, base=0.5, share=0.6)
+    fit = nuts(Counts(), y)
+    assert fit.check().passed
+    assert fit.adequacy().passed
+    assert not quick(tz.AR(1), y).adequacy().passed
+    assert (fit.forecast(3).draws % 1 == 0).all()
+    with pytest.raises(ValueError, match=r"whole numbers, but y is 2\.5 at 7"):
+        tz.fit(Counts(), y.mask(y.index == 7, 2.5))
+    with pytest.raises(ValueError, match="not finite at 7"):
+        tz.fit(Counts(), y.mask(y.index == 7, -1))
+
+
+def test_noise_with_no_variance_has_normal_scores_for_residuals():
+    class Wild(tz.Model):
+        def declare(self, y, x):
+            with pm.Model() as model:
+                pm.Cauchy("y", pm.Normal("centre"), 1, observed=y)
+            return model
+
+        def process(self):
+            return tz.Markov([], lambda p, past, x: stats.cauchy(p["centre"]))
+
+    y = np.random.default_rng(0).standard_cauchy(300)
+    close(nuts(Wild(), y).residuals(), special.ndtri(stats.cauchy.cdf(y)), 0, 0.2)
+    with pytest.warns(pm.exceptions.ImputationWarning), pytest.raises(ValueError, match="has gaps"):
+        tz.fit(Wild(), np.r_[1, np.nan, y])
 
 
 class Shrunk(tz.AR):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import pymc as pm
 import pytest
 
 import tszoo as tz
@@ -56,3 +57,10 @@ def test_the_default_skips_nuts_where_it_would_be_slow():
     fit = quick(tz.TAR(2), noise(10_000), method=None)
     assert fit.method == "exact"
     assert "NUTS would be slow" in str(fit)
+
+
+@pytest.mark.slow
+def test_pm_sample_starts_on_two_literal_thresholds():
+    built = tz.TAR(1, regimes=3).build(lynx()[:40], literal=True)
+    idata = pm.sample(20, tune=20, chains=1, model=built, random_seed=1, quiet=True)
+    assert (idata.posterior["threshold"].diff("cut") > 0).all()

@@ -23,6 +23,8 @@ def require_source(plot: str, source: Any) -> None:
 
 def wrong_family(plot: str, source: Source, family: str) -> ValueError:
     got = repr(source.model) if isinstance(source, Fit) else f"parameters {source.labels}"
+    if isinstance(source, Fit) and source.model.redeclared:
+        got += ", whose own declaration has no exact posterior"
     return ValueError(f"plots.{plot} is for {family}, got {got}")
 
 

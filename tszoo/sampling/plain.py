@@ -26,8 +26,12 @@ def _try_out(built: pm.Model) -> dict[str, int]:
     with np.errstate(all="ignore"):
         found = evaluate(built.initial_point())
     for term, density in zip(terms, found[len(named) :]):
-        if not np.isfinite(density).all():
-            raise ValueError(f"the log density of {term.name!r} is not finite where NUTS starts")
+        if (bad := ~np.isfinite(density)).any():
+            times = built.coords["time"]
+            at = f" at {times[bad.argmax()]}" if term.name == "y" and bad.size == len(times) else ""
+            raise ValueError(
+                f"the log density of {term.name!r} is not finite{at} where NUTS starts"
+            )
     sizes = {rv.name: np.size(value) for rv, value in zip(named, found)}
     per_row = {
         rv.name for rv in built.deterministics if sizes[rv.name] >= len(built.coords["time"])
