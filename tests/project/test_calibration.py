@@ -1,9 +1,13 @@
 """A small seeded run of the calibration; `make calibrate` is the full one."""
 
+import pandas as pd
 import pytest
 
+import tszoo as tz
 from calibration.cases import CASES
+from calibration.real_series import real_series
 from calibration.run import LEVEL, calibrate
+from calibration.sweep import MODELS, trial
 from tszoo.priors import Conjugate
 
 SMALL = [(case, "exact", 30) for case in CASES if "exact" in case.methods]
@@ -26,3 +30,18 @@ def test_ranks_are_uniform(case, method, runs):
 
 def test_a_planted_error_fails():
     assert calibrate(CASES[0], "exact", 30, Conjugate(0, 0.09, 10, 30)).p_values.min() < LIMIT
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", MODELS, ids=repr)
+def test_real_series_get_sane_forecasts(model):
+    """Every tenth, by exact draws."""
+    found = pd.DataFrame(trial(model, y, "exact") for y in list(real_series().values())[::10])
+    assert found["error"].isna().all()
+    assert found["sane"].all()
+    assert found["check passed"].all()
+
+
+def test_the_sweep_sees_an_absurd_forecast():
+    wild = tz.AR(1, prior=tz.priors.Independent([0, 3], [1, 1e-3], tz.priors.InverseGamma(2, 2)))
+    assert not trial(wild, real_series()["datasets lh"], "exact")["sane"]
