@@ -57,7 +57,7 @@ def replicate(case: Case, method: str, seed: Any, fitted_prior: Any = None) -> d
         f"rank {label}": (each < each[0]).sum() + rng.integers((each == each[0]).sum())
         for label, each in values.items()
     }
-    check, paths = fit.check(), fit.forecast(HORIZON, future_x, seed=rng).draws
+    check, paths = fit.check(), fit.forecast(HORIZON, future_x, seed=rng, keep_explosive=True).draws
     found |= {"failed": not check.passed, "diverged": check.divergences > 0, "rerun": reruns.seen}
     for step in (1, HORIZON):
         below = float((paths[..., step - 1] < y[case.n + step - 1]).mean())
