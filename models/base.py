@@ -3,7 +3,7 @@
 import html
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import MISSING, dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -20,11 +20,13 @@ from tszoo.analytic.data.arguments import (
     vector,
 )
 from tszoo.analytic.data.dataset import Data
-from tszoo.analytic.data.regressors import as_regressors, read_regressors
-from tszoo.analytic.data.series import as_series, varying
+from tszoo.analytic.data.regressors import read_regressors
+from tszoo.analytic.data.series import varying
 from tszoo.analytic.families.analysis import Analysis
+from tszoo.analytic.gaussian.priors import REFERENCE
 from tszoo.analytic.posterior.mixture import Posterior
 from tszoo.analytic.process.base import Process
+from tszoo.models.backend import loading_pymc
 from tszoo.models.simulation import length, one_path
 
 if TYPE_CHECKING:
@@ -122,7 +124,9 @@ class Model(ABC):
 
     def mle(self, y: Any, x: Any = None) -> Estimate:
         """Maximum likelihood: `.params`, `.se`, `.loglik`, `.aic` and `.bic`."""
-        return self.bind(y, x).require_analysis().mle()
+        # A proper prior would admit data that have no estimate.
+        plain = replace(self, prior=None) if hasattr(self, "prior") else self  # type: ignore[call-arg]
+        return plain.bind(y, x).require_analysis().mle()
 
     def map(self, y: Any, x: Any = None) -> pd.DataFrame:
         """MAP estimates: the `joint` mode of all parameters, and each one's `marginal` mode.

@@ -29,7 +29,14 @@ from tszoo.analytic.families.tar.process import ThresholdProcess
 from tszoo.analytic.families.tar.regimes import Partition, RecordedPartition, Regimes
 from tszoo.analytic.families.tar.sample import Sample
 from tszoo.analytic.families.tar.splits import Splits
-from tszoo.analytic.gaussian.priors import Reference, RegimePrior, Trimmed, Uniform, require_prior
+from tszoo.analytic.gaussian.priors import (
+    REFERENCE,
+    Reference,
+    RegimePrior,
+    Trimmed,
+    Uniform,
+    require_prior,
+)
 from tszoo.models.base import Model, Sampler
 from tszoo.models.columns import complete, shifted
 from tszoo.models.simulation import constant, length, one_path
@@ -147,13 +154,16 @@ class TAR(Model):
     def resolve(self, data: Data) -> Self:
         if self.prior is not None and self._regimes.cuts is not None:
             return self
-        sample, threshold = Sample(data, self._regimes), self.threshold
+        sample, threshold = (
+            Sample(data, self._regimes, self._priors[0] or REFERENCE),
+            self.threshold,
+        )
         if self._regimes.cuts is None:
             threshold = sample.trimmed_range() if self.prior else whole_range(sample)
         return replace(self, threshold=threshold, prior=self.prior or default_priors(sample))
 
     def analyse(self, data: Data) -> TARAnalysis:
-        return TARAnalysis(self._splits(data), self._priors)
+        return TARAnalysis(Splits(Sample(data, self._regimes, self._priors[0])), self._priors)
 
     def _splits(self, data: Data) -> Splits:
         return Splits(Sample(data, self._regimes))

@@ -24,7 +24,9 @@ def derived(ar: Autoregression) -> dict[str, Ratio]:
 
 class ARAnalysis(OneRegression):
     def __init__(self, data: Data, ar: Autoregression, prior: Prior) -> None:
-        super().__init__(data, ar.layout, ar.factor(data.series), partial(ar.design, data.y), prior)
+        super().__init__(
+            data, ar.layout, ar.factor(data.series, prior), partial(ar.design, data.y), prior
+        )
         self.ar = ar
 
     def _solve(self) -> SinglePosterior:

@@ -11,7 +11,11 @@ from tszoo.analytic.families.analysis import OneRegression
 from tszoo.analytic.families.stationary import StationaryAnalysis
 from tszoo.analytic.gaussian.conditional import warn_if_overwhelmed
 from tszoo.analytic.gaussian.factor import Factor
-from tszoo.analytic.gaussian.priors import Prior
+from tszoo.analytic.gaussian.priors import (
+    Prior,
+    bounds_noise,
+    require_posterior,
+)
 from tszoo.analytic.posterior.joint_prior import Block, JointPrior
 from tszoo.analytic.process.levinson import from_pacf
 from tszoo.analytic.process.theory import draw_uniform, reciprocal_roots
@@ -25,7 +29,7 @@ def white_errors(data: Data, trend: Trend, prior: Prior) -> OneRegression:
     layout = Layout([*trend.variables(data.regressors), Variable("v")])
     design, times = partial(trend.design, x=data.x), np.flatnonzero(data.series.observed)
     factor = Factor.of(list(design(times).T[trend.intercept :]), data.y[times], trend.intercept)
-    factor.require_estimable(layout.labels, trend.intercept)
+    require_posterior(factor, layout.labels, trend.intercept, prior)
     return OneRegression(data, layout, factor, design, prior)
 
 
@@ -42,11 +46,12 @@ class CorrelatedErrors(StationaryAnalysis):
         design = trend.design(np.arange(len(data.y)), data.x)
         block = Block.first(design.shape[1], layout, prior)
         text = f"{prior!r}; the errors' coefficients uniform where stationary and invertible"
-        whitener = Whitener(data.series, design, layout.labels, trend.intercept, p, q)
+        whitener = Whitener(data.series, design, layout.labels, trend.intercept, p, q, prior=prior)
         super().__init__(
             data, whitener, block, JointPrior(layout, [block], text, self._draw_errors)
         )
-        self._refuse_noiseless_errors(trend.intercept)
+        if not bounds_noise(prior):
+            self._refuse_noiseless_errors(trend.intercept)
 
     def _draw_errors(self, size: int, rng: np.random.Generator) -> Parameters:
         both = {"phi": draw_uniform(self.p, size, rng), "ma": -draw_uniform(self.q, size, rng)}

@@ -16,7 +16,13 @@ from tszoo.analytic.families.analysis import Analysis
 from tszoo.analytic.families.fourier import FourierSums, geometric_sums
 from tszoo.analytic.gaussian.conditional import Conditional, batch_size, condition, log_evidence
 from tszoo.analytic.gaussian.factor import Factor, log_det, square_root
-from tszoo.analytic.gaussian.priors import Prior, Uniform
+from tszoo.analytic.gaussian.priors import (
+    REFERENCE,
+    Prior,
+    Uniform,
+    bounds_noise,
+    require_posterior,
+)
 from tszoo.analytic.marginals.base import Marginal, Steps
 from tszoo.analytic.posterior.grid import GridPosterior, refine
 from tszoo.analytic.posterior.joint_prior import Block, JointPrior
@@ -49,12 +55,15 @@ class UnknownFrequency(Analysis["FrequencyPosterior"]):
             f"{prior!r}; frequency ~ U({bounds.lower:.6g}, {bounds.upper:.6g})",
             lambda size, rng: {"frequency": rng.uniform(bounds.lower, bounds.upper, size)},
         )
-        if len(self.times) <= len(self.labels) + 1:
+        self.given_prior = prior
+        if len(self.times) <= len(self.labels) + 1 and prior == REFERENCE:
             raise ValueError(
                 f"too few points: {len(self.times)} for {len(self.labels)} coefficients, a "
                 "frequency and a variance"
             )
-        within_memory("the frequency grid", 40 * len(data.y) * harmonics, "use a shorter series")
+        within_memory(
+            "the frequency grid", (22 + 40 * harmonics) * len(data.y), "use a shorter series"
+        )
         self.span, self.y = int(self.times[-1] - self.times[0]) + 1, data.y[self.times]
         self.level = float(self.y.mean()) if intercept else 0.0
         self.total = float(((self.y - self.level) ** 2).sum())
@@ -84,17 +93,19 @@ class UnknownFrequency(Analysis["FrequencyPosterior"]):
         gram = np.zeros((len(frequency), 2 * len(h) + 2, 2 * len(h) + 2))
         gram[:, 0, cos], gram[:, 0, sin] = ones[:, h].real, ones[:, h].imag
         gram[:, cos, sin] = summed.imag - sign * apart.imag
-        scale = np.sqrt(self.total / n)
+        scale = np.sqrt(self.total / n) or 1e-60
         gram[:, cos, -1], gram[:, sin, -1] = data.real / scale, data.imag / scale
         gram[:, 0, -1] = self._drift / scale
         gram += gram.mT
         gram[:, cos, cos], gram[:, sin, sin] = (apart + summed).real, (apart - summed).real
-        gram[:, 0, 0] = gram[:, -1, -1] = n
+        gram[:, 0, 0], gram[:, -1, -1] = n, self.total / scale**2
         root = square_root(gram if self.intercept else gram[:, 1:, 1:])
         root[..., -1] *= scale
         root[:, 0, -1] += root[:, 0, 0] * self.level
         # Where almost nothing is left over, subtraction has lost it: go back to the rows.
-        for i in np.flatnonzero(root[:, -1, -1] ** 2 < 1e-11 * n * self.total):
+        for i in np.flatnonzero(
+            root[:, -1, -1] ** 2 < 1e-11 * n * self.total * (n > len(self.labels))
+        ):
             root[i] = self._direct(frequency[i]).root
         return Factor(root, np.full(len(frequency), n))
 
@@ -135,9 +146,10 @@ class UnknownFrequency(Analysis["FrequencyPosterior"]):
         best = self._direct(centres[values.argmax(), 0])
         if values.max() == _EXCLUDED:
             raise ValueError("the gaps leave too few distinct times to fit a wave at any frequency")
-        if best.sse < max(1e-22, (1e-13 * self.span) ** 2) * self.total:
+        noiseless = best.sse < max(1e-22, (1e-13 * self.span) ** 2) * self.total and n > k + 1
+        if noiseless and not bounds_noise(self.given_prior):
             raise ValueError("the model is a perfect fit: y is an exact sinusoid, with no noise")
-        best.require_estimable(self.labels, self.intercept)
+        require_posterior(best, self.labels, self.intercept, self.given_prior)
         return centres, widths, values
 
     def _solve(self) -> "FrequencyPosterior":

@@ -67,7 +67,7 @@ class StationaryAR(StationaryAnalysis):
         ones = np.ones((len(data.y), k))
         super().__init__(
             data,
-            Whitener(data.series, ones, labels[:k], ar.intercept, p, conditional=conditional),
+            Whitener(data.series, ones, labels[:k], ar.intercept, p, 0, conditional, prior),
             Block(np.arange(k), whole.variance, own),
             RestrictedPrior(ar.layout, [whole], repr(prior)),
         )

@@ -14,6 +14,10 @@ from scipy.linalg import lapack
 from tszoo.analytic.data.arguments import Array
 
 LOG_2PI = float(np.log(2 * np.pi))
+PERFECT_FIT = (
+    "the model is a perfect fit: y is an exact function of its regressors or its own past, so "
+    "there is no noise variance to estimate"
+)
 
 
 def solve_upper(upper: Array, right: Array) -> Array:
@@ -124,28 +128,40 @@ class Factor:
         """Other rows, from their cross-products in this basis: never those of raw data."""
         return Factor(square_root(gram) @ self.root, n)
 
+    def lost(self, intercept: bool) -> Array:
+        """Which columns of [X y] the earlier ones give, to rounding error."""
+        squares = self.root**2
+        left, whole, varying = squares.diagonal(), squares.sum(0), squares[intercept:].sum(0)
+        rounding = min(1e-15 * int(self.n), 1e-11)  # that of a formula in t grows with t
+        return left <= np.maximum(rounding**2 * varying, 1e-28 * whole)
+
+    def as_basis(self, intercept: bool) -> "Factor":
+        """One that can `whiten`, as any invertible one can: each lost column gets a row."""
+        squares = self.root**2
+        sizes = np.sqrt(np.maximum(squares[intercept:].sum(0), 1e-16 * squares.sum(0)) + 1e-120)
+        return self.joined(np.diag(sizes)[self.lost(intercept)])
+
     def require_estimable(self, labels: Sequence[str], intercept: bool) -> "Factor":
         """Refuse too few rows, a redundant column or a perfect fit."""
         if self.n <= self.k:
             raise ValueError(
                 f"too few points: {self.n} usable rows for {self.k} coefficients and a variance. "
-                f"Give at least {self.k + 1} rows, or use a smaller model"
+                f"Give at least {self.k + 1} rows, a smaller model or a proper prior"
             )
-        squares = self.root**2
-        left, whole, varying = squares.diagonal(), squares.sum(0), squares[intercept:].sum(0)
-        rounding = min(1e-15 * int(self.n), 1e-11)  # that of a formula in t grows with t
-        lost = left <= np.maximum(rounding**2 * varying, 1e-28 * whole)
-        if lost[-1]:
-            raise ValueError(
-                "the model is a perfect fit: y is an exact function of its regressors or its own "
-                "past, so there is no noise variance to estimate"
-            )
+        if (lost := self.lost(intercept))[-1]:
+            raise ValueError(PERFECT_FIT)
         if lost.any():
-            j = int(lost.argmax())
+            j, whole = int(lost.argmax()), (self.root**2).sum(0)
             weights = solve_upper(self.root[:j, :j], self.root[:j, j])
             sizes = np.abs(weights) * np.sqrt(whole[:j])
             others = [label for label, size in zip(labels, sizes) if size > 1e-8 * whole[j] ** 0.5]
             cause = f"collinear with {', '.join(others)}" if others else "zero throughout"
+            if labels[j].startswith("phi["):  # a column that the user cannot drop
+                raise ValueError(
+                    f"y varies too little to estimate {labels[j]}: its values at that lag are "
+                    f"{'constant' if others == ['intercept'] else cause}. Give more data, a lower "
+                    "order or a proper prior"
+                )
             raise ValueError(f"the column for {labels[j]} is redundant: it is {cause}. Drop it")
         return self
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from tszoo.analytic.data.arguments import Array, finite, number
-from tszoo.analytic.gaussian.factor import LOG_2PI, Factor, log_det, solve_upper
+from tszoo.analytic.gaussian.factor import LOG_2PI, PERFECT_FIT, Factor, log_det, solve_upper
 from tszoo.analytic.gaussian.variance_priors import (
     HalfCauchy,
     HalfNormal,
@@ -218,6 +218,8 @@ class Trimmed(Uniform):
     middle: int
 
 
+REFERENCE = Reference()
+
 type Prior = Reference | Conjugate | Independent | RegimePrior
 
 
@@ -227,3 +229,25 @@ def require_prior(prior: Any) -> None:
             f"prior must be None or tz.priors.Reference(), Conjugate(...) or Independent(...), "
             f"got {prior!r}"
         )
+
+
+def bounds_noise(prior: Prior) -> bool:
+    """Whether it keeps v away from zero, so that the posterior is proper even for a perfect fit."""
+    return isinstance(prior, Conjugate | Independent) and type(prior.noise) is InverseGamma
+
+
+def require_posterior(
+    factor: Factor, labels: Sequence[str], intercept: bool, prior: Prior
+) -> Factor:
+    """The reference prior needs least squares to exist. Under a proper one, a row is enough."""
+    if not isinstance(prior, Conjugate | Independent):
+        return factor.require_estimable(labels, intercept)
+    if not factor.n:
+        raise ValueError("too few points: no value of y has all the earlier ones that it needs")
+    if (
+        not bounds_noise(prior)
+        and (lost := factor.lost(intercept))[-1]
+        and factor.n > (~lost).sum()
+    ):
+        raise ValueError(PERFECT_FIT)
+    return factor

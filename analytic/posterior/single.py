@@ -73,6 +73,7 @@ def sequential_scores(
     design: Array, y: Array, factor: Factor, prior: RegressionPrior, scored: Array
 ) -> Array:
     """log p(y[t] | earlier rows) for the given rows: each is a ratio of two evidences."""
+    factor = factor.as_basis(False)
     table = factor.whiten(np.column_stack([design, y]))
     head = table[: scored[0]]
     if prior.flat and (scored[0] <= factor.k or np.linalg.eigvalsh(head.T @ head)[0] < 1e-13):

@@ -10,6 +10,11 @@ from tszoo.analytic.data.lags import complete_times, lagged, spread_lags, with_o
 from tszoo.analytic.data.layout import Layout, Variable, vectors
 from tszoo.analytic.data.series import Series
 from tszoo.analytic.gaussian.factor import Factor
+from tszoo.analytic.gaussian.priors import (
+    REFERENCE,
+    Prior,
+    require_posterior,
+)
 from tszoo.analytic.process import arma
 from tszoo.analytic.process.arma_errors import ARMAErrors
 from tszoo.analytic.process.base import Normal, Process
@@ -40,7 +45,7 @@ class Autoregression(Process):
     def design(self, y: Array, times: Array) -> Array:
         return with_ones(lagged(y, times, self.lags), self.intercept, len(times))
 
-    def factor(self, series: Series) -> Factor:
+    def factor(self, series: Series, prior: Prior = REFERENCE) -> Factor:
         """The regression of a series on its lags."""
         within_memory(
             "the lags", len(series) * len(self.lags), "use a shorter series or fewer lags"
@@ -49,13 +54,14 @@ class Autoregression(Process):
         times: Array | range = range(max(self.lags, default=0), len(series))  # no array is needed
         if series.has_gaps:
             times = complete_times(series, self.lags)
-            if len(times) <= len(labels) < series.observed.sum():
+            fewest = len(labels) if prior == REFERENCE else 0
+            if len(times) <= fewest < series.observed.sum():
                 raise ValueError(
                     f"too few points: the gaps leave {len(times)} rows with all their lags. "
                     "likelihood='exact' integrates gaps out and uses every value"
                 )
         y, *past = lagged(series.values, times, (0, *self.lags))
-        return Factor.of(past, y, self.intercept).require_estimable(labels, self.intercept)
+        return require_posterior(Factor.of(past, y, self.intercept), labels, self.intercept, prior)
 
     def one_step(self, parameters: Parameters, y: Array, x: Array | None, times: Array) -> Normal:
         mean = vectors(parameters, "intercept", "phi") @ self.design(y, times).T

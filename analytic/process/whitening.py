@@ -9,8 +9,15 @@ from tszoo.analytic.data.arguments import Array, within_memory
 from tszoo.analytic.data.lags import complete_times, lagged
 from tszoo.analytic.data.series import Series
 from tszoo.analytic.gaussian.factor import Factor, triangular_factor
+from tszoo.analytic.gaussian.priors import (
+    REFERENCE,
+    Prior,
+    require_posterior,
+)
 from tszoo.analytic.process import arma, theory
 from tszoo.analytic.process.levinson import from_pacf, partial_autocorrelations
+
+MOST_COLUMNS = 200
 
 
 def coefficients(pacf: Array, p: int) -> tuple[Array, Array]:
@@ -28,8 +35,8 @@ def _lagged_products(table: Array, reach: int) -> Array:
     """Σ row[t]·row[t + h]' at lags h = 0 to `reach`, with zeros in the gaps."""
     size = 2 ** int(len(table) + reach).bit_length()
     transform = np.fft.rfft(np.nan_to_num(table), size, axis=0)
-    products = [np.fft.irfft(own.conj()[:, None] * transform, axis=0) for own in transform.T]
-    return np.stack([each[: reach + 1] for each in products], axis=1)
+    products = (np.fft.irfft(own.conj()[:, None] * transform, axis=0) for own in transform.T)
+    return np.stack([each[: reach + 1].copy() for each in products], axis=1)
 
 
 class Whitener:
@@ -51,21 +58,28 @@ class Whitener:
         p: int,
         q: int = 0,
         conditional: bool = False,
+        prior: Prior = REFERENCE,
     ) -> None:
         self.p, self.q, self.k = p, q, design.shape[1]
         seen, width = series.observed, self.k + 1
-        within_memory("the lagged regressors", len(series) * width * 2, "use fewer regressors")
+        if self.k > MOST_COLUMNS:
+            raise ValueError(
+                f"{self.k} coefficients are over the limit of {MOST_COLUMNS} for a regression with "
+                "correlated errors; use fewer regressors"
+            )
+        each_row = width * (20 if q else 8)
+        within_memory("the filtered rows", len(series) * each_row, "use fewer rows or regressors")
         within_memory("their factor", 20 * ((p + 1) * width) ** 2, "use fewer lags or regressors")
         easy = complete_times(series, range(1, p + 1)) if q == 0 else np.arange(0)
         self.times = easy if conditional else np.flatnonzero(seen)
-        if len(self.times) <= self.k + p + q:
+        if len(self.times) <= (self.k + p + q) * (prior == REFERENCE):
             raise ValueError(
                 f"too few points: {len(self.times)} usable rows for {self.k + p + q} coefficients "
                 "and a variance. Give more, or use a smaller model"
             )
         columns = list(design[seen, intercept:].T)
-        self.basis = Factor.of(columns, series.values[seen], intercept)
-        self.basis.require_estimable(labels, intercept)
+        ordinary = Factor.of(columns, series.values[seen], intercept)
+        self.basis = require_posterior(ordinary, labels, intercept, prior).as_basis(intercept)
         self.table = self.basis.whiten(np.column_stack([design, series.values]))
         self.table[~seen] = np.nan
 
@@ -117,7 +131,7 @@ class Whitener:
         reaches = np.zeros(len(phi), dtype=int)
         if self.q and len(self.table) > 500:
             reaches = 2 ** np.ceil(np.log2(np.maximum(arma.memory(phi, ma), 32))).astype(int)
-            reaches[reaches > len(self.table) / 4] = 0
+            reaches[reaches > min(len(self.table) / 4, 4e6 / (self.k + 1) ** 2)] = 0
         found = np.empty((len(phi), 1 + (self.k + 1) ** 2))
         for reach in np.unique(reaches).tolist():
 
@@ -134,5 +148,6 @@ class Whitener:
     def rough_pacf(self) -> Array:
         """A start for optimisers: Yule–Walker on the least-squares residuals, and no MA terms."""
         u = np.nan_to_num(self.table[:, -1])
-        gamma = np.array([u[lag:] @ u[: len(u) - lag] for lag in range(self.p + 1)])
+        gamma = np.array([u[lag:] @ u[: max(len(u) - lag, 0)] for lag in range(self.p + 1)])
+        gamma[0] += 1e-12  # the residuals may all be zero
         return np.r_[np.clip(partial_autocorrelations(gamma), -0.9999, 0.9999), np.zeros(self.q)]

@@ -7,7 +7,11 @@ from tszoo.analytic.families.analysis import Analysis
 from tszoo.analytic.families.tar.classical import ThresholdEstimate, threshold_mle
 from tszoo.analytic.families.tar.posterior import TARPosterior
 from tszoo.analytic.families.tar.splits import Splits
-from tszoo.analytic.gaussian.priors import Prior, RegimePrior
+from tszoo.analytic.gaussian.priors import (
+    Prior,
+    RegimePrior,
+    bounds_noise,
+)
 from tszoo.analytic.posterior.joint_prior import JointPrior
 
 
@@ -34,6 +38,8 @@ class TARAnalysis(Analysis[TARPosterior]):
         return 4 * len(self.posterior.states) * len(self.prior.layout.labels) ** 2
 
     def _solve(self) -> TARPosterior:
+        if not bounds_noise(self.priors[0]):
+            self.splits.refuse_perfect_fit()
         return TARPosterior(self.splits, self.prior)
 
     def mle(self) -> ThresholdEstimate:

@@ -11,24 +11,31 @@ from tszoo.analytic.data.lags import lagged, with_ones
 from tszoo.analytic.families.tar.process import ThresholdProcess
 from tszoo.analytic.families.tar.regimes import Regimes
 from tszoo.analytic.gaussian.factor import Factor
-from tszoo.analytic.gaussian.priors import Trimmed
+from tszoo.analytic.gaussian.priors import (
+    REFERENCE,
+    Prior,
+    Trimmed,
+    require_posterior,
+)
 
 FEWEST_ROWS = 15  # with fewer, and a weak prior or none, a regime is rewarded for fitting its noise
 
 
 class Sample:
-    def __init__(self, data: Data, regimes: Regimes) -> None:
+    def __init__(self, data: Data, regimes: Regimes, prior: Prior = REFERENCE) -> None:
         regimes.check_outside(data.regressors)
         self.data, self.regimes, process = data, regimes, ThresholdProcess(regimes)
         lags, intercept = regimes.all_lags, regimes.intercept
-        each_row = 2 * (len(lags) + intercept + 1) ** 2 + 4 * len(regimes.delays)
+        each_row = 1.5 * (len(lags) + intercept + 1) ** 2 + 40 * len(regimes.delays)
         within_memory(
             "the cumulative sums", len(data.y) * each_row, "use fewer lags, delays or rows"
         )
         self.times = process.times(data)
         self.y, *past = lagged(data.y, self.times, (0, *lags))
-        names = ["intercept"] * intercept + [f"lag {lag}" for lag in lags]
-        self.factor = Factor.of(past, self.y, intercept).require_estimable(names, intercept)
+        names = ["intercept"] * intercept + [f"phi[{lag}]" for lag in lags]
+        self.factor = require_posterior(
+            Factor.of(past, self.y, intercept), names, intercept, prior
+        ).as_basis(intercept)
         """Of the linear AR on all the lags."""
         self.design = with_ones(past, intercept, len(self.y))
         self.drivers = process.drivers(data.y, data.x, self.times)

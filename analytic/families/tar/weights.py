@@ -78,7 +78,6 @@ def _ceiling(splits: Splits, blocks: Sequence[Block]) -> Array:
 def weigh_splits(splits: Splits, blocks: Sequence[Block]) -> tuple[Array, Array]:
     """The splits that can matter, and log p(y, split) for each."""
     candidates, log_prior = splits.candidates
-    splits.refuse_perfect_fit()
     ceiling = _ceiling(splits, blocks) + log_prior
     if blocks[0].prior.flat:
         ceiling[~estimable(splits, "the reference prior")] = -np.inf

@@ -1,0 +1,69 @@
+"""Under a proper prior, one row is enough."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import special
+
+import tszoo as tz
+from tests.common import PRIORS, close, dense_regression, lynx, nuts, overwhelming, quick, sound
+
+pytestmark = overwhelming
+BATCHES = {"one row": [2.0], "two rows": [2.0, 0.5], "flat": [2.0] * 8, "zeros": [0.0] * 8}
+every_batch = pytest.mark.parametrize("new", BATCHES.values(), ids=list(BATCHES))
+
+
+@every_batch
+def test_updating_gives_the_posterior_of_all_the_data(new):
+    y = np.r_[lynx(), new[0], new[0]]
+    updated = tz.AR(2, prior=tz.AR(2).exact(y).as_prior()).exact(np.r_[y[-2:], new])
+    close(updated.summary(), tz.AR(2).exact(np.r_[y, new]).summary())
+
+
+@every_batch
+@pytest.mark.parametrize("name", ["conjugate", "inverse-gamma"])
+@pytest.mark.parametrize(
+    ("model", "before"),
+    [
+        (tz.AR(2), 2),
+        (tz.AR(1, stationary=True), 1),
+        (tz.AR(2, likelihood="exact"), 0),
+        (tz.Sinusoid(0.1), 0),
+        (tz.Sinusoid(tz.priors.Uniform(0.1, 0.4)), 0),
+        (tz.TAR(1, threshold=tz.priors.Uniform(-1, 3)), 1),
+        (tz.Regression(ar=1), 0),
+        (tz.Regression(ma=1), 0),
+    ],
+    ids=repr,
+)
+def test_every_family_has_its_declared_posterior(model, before, name, new):
+    fit = quick(replace(model, prior=PRIORS[name]), new[:1] * before + new)
+    assert fit.check().passed, fit.check()
+    assert np.isfinite(fit.forecast(2).draws).all()
+    assert "Adequacy" in str(fit)
+
+
+def test_an_unknown_frequency_on_one_value_equals_quadrature():
+    prior, frequency = PRIORS["conjugate"], np.linspace(0.1, 0.4, 301)[1::2]
+    rows = np.c_[frequency**0, np.cos(2 * np.pi * frequency), np.sin(2 * np.pi * frequency)]
+    each = [dense_regression(row[None], np.array([2.0]), prior)[0] for row in rows]
+    found = tz.Sinusoid(tz.priors.Uniform(0.1, 0.4), prior=prior).exact([2.0]).log_evidence
+    close(found, special.logsumexp(each) - np.log(150), 1e-6)
+
+
+@pytest.mark.parametrize("model", [tz.AR(2), tz.Regression(ar=1)], ids=repr)
+def test_nuts_on_a_flat_batch(model):
+    sound(nuts(replace(model, prior=PRIORS["inverse-gamma"]), [2.0] * 3))
+
+
+def test_what_has_no_answer_is_still_refused():
+    model = tz.AR(1, prior=PRIORS["conjugate"])
+    for call, message in [
+        (lambda: model.mle([1.0, 2]), "too few points"),
+        (lambda: model.exact([1.0]), "too few points"),
+        (lambda: tz.AR(1, prior=PRIORS["half-normal"]).exact([2.0] * 8), "perfect fit"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()
+    assert quick(tz.AR(1, prior=PRIORS["half-normal"]), [2.0, 2]).check().passed
