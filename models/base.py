@@ -98,10 +98,12 @@ class Model(ABC):
 
     def read(self, y: Any, x: Any = None) -> Data:
         """Check the data, and put them in time order."""
-        series = varying(as_series(y))
         if x is not None and not self.takes_x:
             raise ValueError(f"{type(self).__name__} takes no x; use tz.Regression for regressors")
-        return Data(series, None if x is None else as_regressors(x, series))
+        data = Data.read(y, x, getattr(self, "intercept", True))
+        if getattr(self, "prior", None) in (None, REFERENCE) or not data.series.observed.any():
+            varying(data.series)
+        return data
 
     def bind(self, y: Any, x: Any = None) -> "Bound[Self]":
         data = self.read(y, x)

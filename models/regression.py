@@ -135,7 +135,7 @@ class Regression(Model):
             if np.size(beta):
                 raise ValueError("beta needs regressors: pass x")
             return one_path(self.process(), parameters, n, seed)
-        table, index = read_regressors(x)
+        table, index = read_regressors(x, self.intercept)
         if len(table.values) != n:
             raise ValueError(f"x must have n = {n} rows, got {len(table.values)}")
         table.require_complete(np.ones(n, dtype=bool), pd.RangeIndex(n))

@@ -22,7 +22,7 @@ from tszoo.priors import (
 
 ROOT = Path(__file__).parents[1]
 FOLDER = ROOT / "tests" / "reference"
-REFERENCES = json.loads((FOLDER / "expected.json").read_text())
+REFERENCES = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))
 
 PRIORS = {
     "reference": Reference(),
@@ -78,6 +78,10 @@ def flu():
 
 def close(found, expected, rtol=1e-8, atol=1e-13):
     np.testing.assert_allclose(np.asarray(found, float), np.asarray(expected, float), rtol, atol)
+
+
+def same_draws(first, second):
+    assert first.idata.posterior.equals(second.idata.posterior)
 
 
 def noise(n, seed=0):

@@ -88,10 +88,12 @@ def _with_future(bound: Bound, x: Any, future: pd.Index, start: int) -> Array | 
         return None
     if process.lags or max(process.x_lags):  # the paths run through any missing values at the end
         needed = np.arange(len(past.values)) >= start - max(process.x_lags)
-        past.require_complete(needed, bound.data.series.index)
+        past.require_complete(needed & bound.data.series.observed, bound.data.series.index)
+        # On a day that was skipped, x is taken to have stayed as it was.
+        past = replace(past, values=pd.DataFrame(past.values).ffill().bfill().to_numpy())
     if x is None and len(future) <= min(process.x_lags):
         return past.values
-    return np.vstack([past.values, future_regressors(x, past, future)])
+    return np.vstack([past.values, future_regressors(x, past, bound.data.series, future)])
 
 
 def runs_away(bound: Bound, parameters: Parameters, steps: int) -> Array:

@@ -2,12 +2,12 @@
 
 It holds the fit's ArviZ groups, a group `tszoo` with the whole series, its index and x, and
 two root attributes: `tszoo_format`, and `tszoo`, JSON that describes the model and the fit.
+A checksum follows: see `sealing`.
 """
 
+import io
 import json
 import os
-import shutil
-import tempfile
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from pandas.tseries.frequencies import to_offset
 
 from tszoo import priors
-from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.regressors import Regressors
 from tszoo.analytic.data.series import Series
@@ -29,6 +29,14 @@ from tszoo.migrations import from_format_1
 from tszoo.models import AR, TAR, Model, Regression, Sinusoid
 from tszoo.models.base import Bound
 from tszoo.sampling.audit import Probes
+from tszoo.sealing import is_sealed, write_sealed
+from tszoo.stored_labels import (
+    describe_index,
+    describe_offset,
+    frozen,
+    rebuild_index,
+    rebuild_offset,
+)
 
 FORMAT = 2
 RECORD = ("method", "why_exact", "rejected", "route", "probes")
@@ -47,10 +55,10 @@ def _encode(value: Any) -> Any:
         return {"type": "DataFrame", **value.to_dict("split")}
     if isinstance(value, pd.Timedelta):
         return {"type": "Timedelta", "value": int(value.asm8.view("i8")), "unit": value.unit}
-    if type(value) is pd.DateOffset:
-        return {"type": "DateOffset", "n": value.n, **value.kwds}
     if isinstance(value, pd.offsets.BaseOffset):
-        return {"type": "offset", "freq": value.freqstr}
+        return describe_offset(value)
+    if isinstance(value, pd.Timestamp):  # an index's name can be anything
+        return {"type": "Timestamp", "ts_input": value.isoformat()}
     if isinstance(value, Model):
         return _encode_model(value)
     if is_dataclass(value):
@@ -100,10 +108,7 @@ def _family(name: str) -> type[Model]:
 
 
 def _decode(found: dict[str, Any]) -> Any:
-    def frozen(value: Any) -> Any:
-        return tuple(map(frozen, value)) if isinstance(value, list) else value
-
-    if "type" not in found:
+    if not isinstance(found.get("type"), str):  # a column of x may have that name
         return found
     kind = found.pop("type")
     if kind == "Model":
@@ -118,37 +123,32 @@ def _decode(found: dict[str, Any]) -> Any:
         Probes,
         pd.DataFrame,
         pd.Timedelta,
+        pd.Timestamp,
         pd.DateOffset,
     ]
-    makers = {c.__name__: c for c in classes} | {"offset": pd.tseries.frequencies.to_offset}
+    makers = {c.__name__: c for c in classes} | {"Offset": rebuild_offset, "offset": to_offset}
     return makers[kind](
         **(found if kind == "DataFrame" else {k: frozen(v) for k, v in found.items()})
     )
 
 
-def _describe_index(index: pd.Index) -> tuple[Array, dict[str, Any]]:
-    about: dict[str, Any] = {
-        "name": index.name,
-        "dtype": str(index.dtype),
-        "zone": None,
-        "freq": None,
-    }
-    if isinstance(index, pd.DatetimeIndex):
-        zone = index.tz and pd._libs.tslibs.timezones.get_timezone(index.tz)  # names dateutil's too
-        about |= {
-            "dtype": f"datetime64[{index.unit}]",
-            "zone": zone and str(zone),
-            "freq": index.freq,
-        }
-    return (index.to_numpy() if index.dtype.kind in "if" else index.asi8), about
+def _with_plain_labels(group: xr.Dataset) -> xr.Dataset:
+    """NetCDF has no periods or zones, which a forecast that was added to the draws may have."""
+    group = group.copy()
+    for name, index in group.indexes.items():
+        if isinstance(index, pd.PeriodIndex) or getattr(index, "tz", None):
+            values, about = describe_index(index)
+            group[name] = name, values, {"tszoo_labels": json.dumps(about, default=_encode)}
+    return group
 
 
-def _rebuild_index(ticks: Array, name: Any, dtype: str, zone: str | None, freq: Any) -> pd.Index:
-    if dtype.startswith("period"):
-        return pd.PeriodIndex.from_ordinals(ticks, freq=pd.PeriodDtype(dtype).freq, name=name)
-    index = pd.Index(ticks.view(dtype), name=name)
-    index = index.tz_localize("UTC").tz_convert(zone) if zone else index
-    return index if freq is None else pd.DatetimeIndex(index, freq=freq)
+def _with_own_labels(group: xr.Dataset) -> xr.Dataset:
+    for name in list(group.coords):
+        if about := group[name].attrs.get("tszoo_labels"):
+            group[name] = rebuild_index(
+                group[name].values, **json.loads(about, object_hook=_decode)
+            )
+    return group
 
 
 def write(
@@ -161,7 +161,7 @@ def write(
     series, x, target = bound.data.series, bound.data.regressors, Path(path).expanduser().resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot save to {path}: there is no folder {target.parent}")
-    ticks, index = _describe_index(series.index)
+    ticks, index = describe_index(series.index)
     about = {
         "model": bound.model.portable(bound.data),
         "defaults": {
@@ -174,20 +174,34 @@ def write(
         "name": series.name,
         "index": index,
         "step": series.timeline.step,
-        "x": x and {"names": x.names, "named": x.named},
+        "late": series.timeline.late,
+        "shift": series.timeline.shift,
+        "blank": series.blank,
+        "x": x and {name: value for name, value in _fields(x).items() if name != "values"},
     }
-    groups = {node.path: node.to_dataset(inherit=False).copy() for node in idata.subtree}
+    groups = {
+        node.path: _with_plain_labels(node.to_dataset(inherit=False)) for node in idata.subtree
+    }
     data = {"y": ("step", series.values), "index": ("step", ticks)}
     groups["/tszoo"] = xr.Dataset(
         data | ({} if x is None else {"x": (("step", "column"), x.values)})
     )
     groups["/"].attrs |= {"tszoo_format": FORMAT, "tszoo": json.dumps(about, default=_encode)}
-    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-        draft = Path(folder, "fit.nc")
-        xr.DataTree.from_dict(groups).to_netcdf(draft, engine="h5netcdf")
-        if target.is_file():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+    content = xr.DataTree.from_dict(groups).to_netcdf(engine="h5netcdf")
+    try:
+        back = _rebuild(_open(bytes(content)))[1].series
+        if not back.index.equals(series.index) or back.calendar != series.calendar:
+            raise ValueError("its calendar would change")
+    except (ValueError, KeyError, TypeError) as error:
+        raise ValueError(
+            f"cannot save this fit, since it would not load again: {error!r}"
+        ) from None
+    write_sealed(target, content)
+
+
+def _open(content: bytes) -> xr.DataTree:
+    dates = xr.coders.CFDatetimeCoder(time_unit="s")  # nanoseconds end at 1678
+    return xr.load_datatree(io.BytesIO(content), engine="h5netcdf", decode_times=dates)
 
 
 def read(
@@ -197,11 +211,9 @@ def read(
     path = Path(path).expanduser()
     if not path.is_file():
         raise FileNotFoundError(f"there is no file {path}")
+    sealed = is_sealed(path, content := path.read_bytes())
     try:
-        dates = xr.coders.CFDatetimeCoder(time_unit="s")  # nanoseconds end at 1678
-        tree = xr.load_datatree(path, engine="h5netcdf", decode_times=dates)
-    except PermissionError:
-        raise
+        tree = _open(content)
     except (OSError, ValueError, KeyError, RuntimeError) as error:
         raise ValueError(
             f"{path} is truncated or damaged, or is not a NetCDF file: {error}"
@@ -212,6 +224,11 @@ def read(
         raise ValueError(
             f"{path} has format {version}, from a newer tszoo; this one reads up to {FORMAT}. "
             "Upgrade tszoo"
+        )
+    if version > 1 and not sealed:
+        raise ValueError(
+            f"{path} is damaged or truncated, or was rewritten by another program: it has lost its "
+            "checksum. az.from_netcdf opens the draws, unchecked"
         )
     try:
         about, data, idata = _rebuild(tree)
@@ -227,9 +244,10 @@ def read(
 
 def _rebuild(tree: xr.DataTree) -> tuple[dict[str, Any], Data, xr.DataTree]:
     about = json.loads(tree.attrs.pop("tszoo"), object_hook=_decode)
-    groups = {node.path: node.to_dataset(inherit=False) for node in tree.subtree}
+    groups = {node.path: _with_own_labels(node.to_dataset(inherit=False)) for node in tree.subtree}
     data = groups.pop("/tszoo")
-    index = _rebuild_index(data["index"].values, **about["index"])
-    series = Series(data["y"].values, Timeline(index, about["step"]), about["name"])
-    x = about["x"] and Regressors(data["x"].values, tuple(about["x"]["names"]), about["x"]["named"])
+    index = rebuild_index(data["index"].values, **about["index"])
+    timeline = Timeline(index, about["step"], about.get("late", 0), about.get("shift", 0))
+    series = Series(data["y"].values, timeline, about["name"], about.get("blank", 0))
+    x = about["x"] and Regressors(data["x"].values, **{k: frozen(v) for k, v in about["x"].items()})
     return about, Data(series, x), xr.DataTree.from_dict(groups)

@@ -7,10 +7,12 @@ import pandas as pd
 import xarray as xr
 
 from tszoo.analytic.data.arguments import Array, Parameters
+from tszoo.analytic.data.labels import period_starts
 from tszoo.analytic.data.layout import Layout
 from tszoo.models.base import Bound
 
 SAMPLE = ("chain", "draw")
+_ARVIZ_NAMES = {"depth": "tree_depth", "maxdepth_reached": "reached_max_treedepth"}
 
 
 def sample_coords(shape: tuple[int, ...]) -> dict[str, Any]:
@@ -29,7 +31,7 @@ def plain_time(bound: Bound) -> pd.Index:
     """The times' labels for ArviZ and NetCDF, which take no periods or zones: starts, and UTC."""
     index = bound.data.series.index[bound.times].rename("time")
     if isinstance(index, pd.PeriodIndex):
-        return index.to_timestamp()
+        return period_starts(index)
     return index.tz_convert(None) if getattr(index, "tz", None) else index
 
 
@@ -45,6 +47,7 @@ def to_tree(
 ) -> xr.DataTree:
     posterior, x = to_dataset(layout, chains, method), bound.data.regressors
     sample = sample_coords(shape := next(iter(chains.values())).shape[:2])
+    statistics = {_ARVIZ_NAMES.get(name, name): each for name, each in statistics.items()}
     statistics = {"diverging": np.zeros(shape, dtype=bool)} | statistics
     time = xr.Coordinates({"time": plain_time(bound)})
     groups = {

@@ -19,8 +19,7 @@ from tszoo.analytic.data.arguments import (
 )
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.layout import Layout
-from tszoo.analytic.data.regressors import as_regressors
-from tszoo.analytic.data.series import Series, as_series, varying
+from tszoo.analytic.data.series import Series, varying
 from tszoo.analytic.gaussian.factor import Factor
 from tszoo.analytic.process.autoregression import Autoregression
 from tszoo.analytic.process.levinson import from_pacf, predictors
@@ -39,8 +38,8 @@ class _Ordinary:
 
     def __init__(self, y: Any, x: Any, intercept: bool) -> None:
         one_of("intercept", intercept, [True, False])
-        self.series, trend = varying(as_series(y)), Trend(intercept)
-        data = Data(self.series, None if x is None else as_regressors(x, self.series))
+        data, trend = Data.read(y, x, intercept), Trend(intercept)
+        self.series = varying(data.series)
         data.require_x()
         self.labels = Layout(trend.variables(data.regressors)).labels
         self.design = trend.design(np.arange(len(self.series)), data.x)
@@ -92,7 +91,7 @@ def gls(y: Any, x: Any, covariance: Any, *, intercept: bool = True) -> Estimate:
             if not linalg.issymmetric(covariance, atol=1e-10 * np.abs(covariance).max()):
                 raise ValueError("the covariance matrix is not symmetric")
             order = np.argsort(given)
-            order = order[series.observed[given[order]]]
+            order = order[series.observed[given[order]] & (given[order] >= 0)]
             factor = linalg.cholesky(covariance[np.ix_(order, order)], lower=True)
             table = linalg.solve_triangular(factor, table, lower=True)
             log_det = 2 * np.log(factor.diagonal()).sum()

@@ -1,16 +1,25 @@
 """A series with its regressors: all the data of one fit."""
 
 from dataclasses import dataclass
+from typing import Any, Self
 
 from tszoo.analytic.data.arguments import Array
-from tszoo.analytic.data.regressors import Regressors
-from tszoo.analytic.data.series import Series
+from tszoo.analytic.data.regressors import Regressors, as_regressors, x_table
+from tszoo.analytic.data.series import Series, as_series
 
 
 @dataclass(frozen=True, eq=False)
 class Data:
     series: Series
     regressors: Regressors | None = None
+
+    @classmethod
+    def read(cls, y: Any, x: Any, intercept: bool) -> Self:
+        """From what a user gave. `intercept` says whether a category needs a baseline."""
+        if x is None or isinstance(x, Regressors):
+            return cls(as_series(y), x)
+        series = as_series(y, table := x_table(x))
+        return cls(series, as_regressors(table, series, intercept))
 
     @property
     def y(self) -> Array:

@@ -1,14 +1,21 @@
 """Intake of `x`: regressors or an outside threshold variable, matched to the rows of y."""
 
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tszoo.analytic.data.arguments import MAX_COEFFICIENTS, Array, within_memory
-from tszoo.analytic.data.series import Series, as_floats, unwrap
-from tszoo.analytic.data.timeline import as_labels
+from tszoo.analytic.data.arguments import MAX_COEFFICIENTS, Array, whole, within_memory
+from tszoo.analytic.data.labels import TIMES, as_labels, blank
+from tszoo.analytic.data.series import Series, is_default
+from tszoo.analytic.data.tables import Table, as_floats, as_table
+
+type Levels = Mapping[str, Sequence[str]]
+
+_NO_HEADER = ("Unnamed: ", "_duplicated_", "__UNNAMED__")  # as pandas and polars name such a column
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +25,10 @@ class Regressors:
     values: Array
     names: tuple[str, ...]
     named: bool = True
+    levels: Levels = field(default_factory=dict)
+    """Those of each categorical column that the user gave, from its baseline on."""
+    given: tuple[str, ...] = ()
+    """The user's own columns, if dummies have taken the place of some."""
 
     def head(self, length: int) -> "Regressors":
         return replace(self, values=self.values[:length])
@@ -32,80 +43,172 @@ class Regressors:
             )
 
 
-def read_regressors(x: Any) -> tuple[Regressors, pd.Index | None]:
-    """The table as given, and its index if it has one."""
-    columns, given, labels = unwrap(x, "x")
-    if not 0 < len(columns) <= MAX_COEFFICIENTS:
+def x_table(x: Any) -> Table:
+    """With its date column as its times, and without the blank columns that a file may end with."""
+    if isinstance(x, Table):
+        return x
+    table = as_table(x, "x")
+    if table.framed:
+        unnamed = [name is None or str(name).startswith(_NO_HEADER) for name in table.names]
+        table = table.without([a and pd.isna(b).all() for a, b in zip(unnamed, table.columns)])
+    if not 0 < len((table := table.dated("x")).columns) <= MAX_COEFFICIENTS:
         raise ValueError(
             f"x must have 1 to {MAX_COEFFICIENTS} columns and a row for each time, "
-            f"got {len(columns)} columns"
+            f"got {len(table.columns)} columns"
         )
-    within_memory("x", len(columns) * len(columns[0]), "use fewer rows or columns")
-    names = tuple(f"x{j + 1}" if name is None else str(name) for j, name in enumerate(given))
-    if repeated := [name for name in names if names.count(name) > 1]:
+    return table
+
+
+def _names(table: Table) -> tuple[str, ...]:
+    return tuple(f"x{j + 1}" if name is None else str(name) for j, name in enumerate(table.names))
+
+
+def _as_levels(column: Any) -> pd.Categorical:
+    """By their text, so that a level is the same whether it comes as 1, 1.0 or "1"."""
+    found = pd.Categorical(column)
+    text = [str(int(c) if isinstance(c, float) and c.is_integer() else c) for c in found.categories]
+    return pd.Categorical(np.array([*text, None])[found.codes], list(dict.fromkeys(text)))
+
+
+def _levels(name: str, column: Any, used: Array) -> tuple[str, ...] | None:
+    """Those that occur in the rows used, if the column is categorical or is text."""
+    if column.dtype.kind not in "OUT":
+        return None
+    levels = _as_levels(column)[used].remove_unused_categories().categories
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        numeric = levels.str.fullmatch(r"[-+$€£]?[\d.,\s]+([eE][-+]?\d+)?%?|True|False")
+        if not len(levels) or np.mean(numeric) >= 0.5:  # numbers, of which some may be miswritten
+            return None
+    if len(levels) < 2 or len(levels) == len(used) > 2:
+        raise ValueError(
+            f"x's column {name!r} holds text or categories with {len(levels)} level(s) in "
+            f"{len(used)} rows, so it can explain nothing. Drop it, or convert it to numbers"
+        )
+    return tuple(levels)
+
+
+def _encode(table: Table, given: Sequence[str], levels: Levels, rows: Array | None) -> Array:
+    """Numbers for some rows, NaN at a row of −1. Each level has a column, the baseline too."""
+    width = sum(len(levels.get(name, [name])) for name in given)
+    within_memory("x", 4 * width * len(table), "use fewer rows or columns")
+    columns = []
+    for name, column in zip(given, table.columns):
+        if name in levels:
+            codes = _as_levels(column).set_categories(levels[name]).codes
+            columns += [np.where(codes < 0, np.nan, codes == j) for j in range(len(levels[name]))]
+        else:
+            columns.append(as_floats(column, f"x's column {name!r}", table.labels))
+    return np.column_stack(
+        [each if rows is None else np.r_[each, np.nan][rows] for each in columns]
+    )
+
+
+def _dummies(given: Sequence[str], levels: Levels) -> list[str]:
+    each = ([f"{name}={at}" for at in levels[name]] if name in levels else [name] for name in given)
+    return [name for names in each for name in names]
+
+
+def _regressors(table: Table, rows: Array | None, used: Array, intercept: bool) -> Regressors:
+    """A category's first level is its baseline. With no intercept, the first category has none."""
+    given = _names(table)
+    found = {name: _levels(name, column, used) for name, column in zip(given, table.columns)}
+    levels = {name: own for name, own in found.items() if own}
+    every = _dummies(given, levels)
+    if repeated := [name for name, n in Counter([*every, *levels]).items() if n > 1]:
         raise ValueError(f"x has two columns named {repeated[0]!r}; drop or rename one")
-    values = [as_floats(c, f"x's column {name!r}", labels) for c, name in zip(columns, names)]
-    return Regressors(np.column_stack(values), names, None not in given), labels
+    baselines = [f"{name}={own[0]}" for name, own in levels.items()][not intercept :]
+    names = tuple(name for name in every if name not in baselines)
+    whole("the number of columns of x, with its dummies,", len(names), 1, MAX_COEFFICIENTS)
+    values = _encode(table, given, levels, rows)
+    values = values[:, np.isin(every, names)] if levels else values
+    return Regressors(values, names, None not in table.names, levels, given * bool(levels))
 
 
-def _lookup(labels: pd.Index, index: pd.Index) -> Array:
-    """The row of x for each label of `index`, or −1."""
-    labels = as_labels(labels, "x")
+def read_regressors(x: Any, intercept: bool = True) -> tuple[Regressors, pd.Index | None]:
+    """The table in its own order, and its labels if it has any."""
+    table = x_table(x)
+    return _regressors(table, None, np.arange(len(table)), intercept), table.labels
+
+
+def _lookup(labels: pd.Index, series: Series, wanted: pd.Index) -> Array:
+    """The row of x for each of some of the series' slots, or −1."""
+    filled = np.flatnonzero(~blank(labels))
+    labels = as_labels(labels[filled] if len(filled) < len(labels) else labels, "x")
     if not labels.is_unique:
         raise ValueError(f"x's index repeats {labels[labels.duplicated()][0]}; keep one row of it")
-    return labels.get_indexer(index)
+    return np.r_[filled, -1][series.timeline.rows(labels, wanted)]
 
 
-def as_regressors(x: Any, series: Series) -> Regressors:
-    """Match x to y: by index when both have one, otherwise row by row as the user gave them."""
+def _match(table: Table, series: Series) -> Array:
+    """The row of x for each step of the series, or −1."""
+    by_time = table.times is not None and isinstance(series.index, TIMES)
+    labels, given = table.times if by_time else table.index, series.rows
+    places = np.arange(len(series)) if series.places is None else series.places
+    if labels is None or given is None or (labels.equals(given) and not by_time):
+        if len(table) == len(places) - series.blank:
+            places = places[places >= 0]
+        if len(table) != len(places):
+            raise ValueError(
+                f"x and y have mismatched rows: x has {len(table)}, y has {len(places)}"
+            )
+        order = np.arange(len(places))
+    elif labels.dtype.kind == "i" and labels.is_unique and labels.isin(given).all():
+        order = labels.get_indexer(given)  # both are columns of one table
+    else:
+        rows = _lookup(labels, series, series.index)
+        extra = np.setdiff1d(np.flatnonzero(~blank(labels)), rows)
+        if extra.size and (rows >= 0)[series.observed].all():
+            raise ValueError(
+                f"x and y have mismatched rows: y has none for {labels[extra[0]]} ({len(extra)} "
+                "extra in x). Use x.loc[y.index], and pass future rows to forecast"
+            )
+        return rows
+    rows = np.full(len(series), -1)
+    rows[places[places >= 0]] = order[places >= 0]
+    return rows
+
+
+def as_regressors(x: Any, series: Series, intercept: bool = True) -> Regressors:
+    """Match x to y: by time or index when both have one, otherwise row by row as given."""
     if isinstance(x, Regressors):
         return x
-    table, labels = read_regressors(x)
-    values = np.full((len(series), len(table.names)), np.nan)
-    if labels is not None and series.labelled:
-        rows = _lookup(labels, series.index)
-        if (absent := np.flatnonzero((rows < 0) & series.observed)).size:
-            raise ValueError(
-                f"x and y have mismatched rows: x has none for {series.index[absent[0]]} "
-                f"({absent.size} missing in all). Give x the index of y, or pass x.to_numpy()"
-            )
-        if (rows >= 0).sum() < len(labels):
-            extra = labels[np.setdiff1d(np.arange(len(labels)), rows)]
-            raise ValueError(
-                f"x and y have mismatched rows: y has none for {extra[0]} ({len(extra)} extra in "
-                "x). Use x.loc[y.index], and pass future rows to forecast"
-            )
-        values[rows >= 0] = table.values[rows[rows >= 0]]
-    else:
-        places = np.arange(len(series)) if series.places is None else series.places
-        if len(table.values) != len(places):
-            raise ValueError(
-                f"x and y have mismatched rows: x has {len(table.values)}, y has {len(places)}"
-            )
-        values[places] = table.values
-    return replace(table, values=values)
+    rows = _match(table := x_table(x), series)
+    if (absent := np.flatnonzero((rows < 0) & series.observed)).size:
+        raise ValueError(
+            f"x and y have mismatched rows: x has none for {series.index[absent[0]]} "
+            f"({absent.size} missing in all). Give x the times of y"
+        )
+    return _regressors(table, rows, rows[series.observed], intercept)
 
 
-def future_regressors(x: Any, past: Regressors, index: pd.Index) -> Array:
+def future_regressors(x: Any, past: Regressors, series: Series, index: pd.Index) -> Array:
     """The user's future x as one row for each label of `index`, in the columns of `past`."""
-    wanted = f"{list(past.names)} from {index[0]} to {index[-1]} ({len(index)} rows)"
+    given = past.given or past.names
+    wanted = f"{list(given)} from {index[0]} to {index[-1]} ({len(index)} rows)"
     if x is None:
         raise ValueError(f"this forecast needs future values of x: pass x with {wanted}")
-    table, labels = read_regressors(x)
-    values = table.values
-    if table.named and past.named:
-        if absent := [name for name in past.names if name not in table.names]:
+    table = x_table(x)
+    names, rows = _names(table), np.arange(len(table))
+    if None not in table.names and (past.named or set(names) & set(given)):
+        if absent := [name for name in given if name not in names]:
             raise ValueError(f"the future x lacks the column {absent[0]!r}; it needs {wanted}")
-        values = values[:, [table.names.index(name) for name in past.names]]
+        table = replace(table, columns=[table.columns[names.index(name)] for name in given])
     # pandas' default index 0, 1, ... says nothing about time, unless it covers the future.
-    if labels is not None:
-        rows = _lookup(labels, index)
-        if (rows >= 0).all():
-            values = values[rows]
-        elif not labels.equals(pd.RangeIndex(len(labels))):
-            raise ValueError(f"the future x has no row for {index[rows.argmin()]}; give {wanted}")
-    if values.shape != (len(index), len(past.names)):
-        raise ValueError(f"the future x has shape {values.shape}; it needs {wanted}")
+    if (labels := table.labels if isinstance(index, TIMES) else table.index) is not None:
+        if ((found := _lookup(labels, series, index)) >= 0).all():
+            rows = found
+        elif not is_default(labels):
+            raise ValueError(f"the future x has no row for {index[found.argmin()]}; give {wanted}")
+    if (shape := (len(rows), len(table.columns))) != (len(index), len(given)):
+        raise ValueError(f"the future x has shape {shape}; it needs {wanted}")
+    for name, known in past.levels.items():
+        own = _as_levels(table.columns[given.index(name)])[rows].remove_unused_categories()
+        if new := [level for level in own.categories if level not in known]:
+            raise ValueError(
+                f"the future x has the new level {new[0]!r} in {name!r}; the fit knows {known}"
+            )
+    values = _encode(table, given, past.levels, rows)
+    values = values[:, np.isin(_dummies(given, past.levels), past.names)]
     if (missing := np.argwhere(np.isnan(values))).size:
         row, column = missing[0]
         raise ValueError(f"the future x has NaN in {past.names[column]!r} at {index[row]}")

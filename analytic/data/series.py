@@ -7,8 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tszoo.analytic.data.arguments import MAX_LENGTH, Array
-from tszoo.analytic.data.timeline import Timeline, as_labels, locate
+from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.data.labels import as_labels, blank
+from tszoo.analytic.data.tables import Table, as_floats, as_table
+from tszoo.analytic.data.timeline import Timeline, locate
+
+_TIME_NAMES = {"date", "day", "ds", "month", "period", "t", "time", "timestamp", "week", "year"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,8 +20,12 @@ class Series:
     values: Array
     timeline: Timeline
     name: str = "y"
-    places: Array | None = None  # where the user's rows lie, unless they are the timeline itself
-    labelled: bool = False
+    blank: int = 0
+    """How many of the user's rows had neither a time nor a value, and were left out."""
+    places: Array | None = None
+    """Where the user's rows lie, unless they are the timeline itself; −1 for a blank one."""
+    rows: pd.Index | None = None
+    """The index that those rows came with, if they had any labels."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -36,94 +44,71 @@ class Series:
 
     def head(self, length: int) -> "Series":
         timeline = replace(self.timeline, index=self.index[:length])
-        return replace(self, values=self.values[:length], timeline=timeline, places=None)
+        return replace(self, values=self.values[:length], timeline=timeline, places=None, rows=None)
+
+    @property
+    def calendar(self) -> str:
+        return f"{self.timeline}" + f"; {self.blank:,} blank rows left out" * bool(self.blank)
 
     def to_pandas(self) -> pd.Series:
         return pd.Series(self.values, self.index, name=self.name, copy=True)
 
 
-def unwrap(data: Any, owner: str) -> tuple[list[Any], list[Any], pd.Index | None]:
-    """The columns of any table or vector, their names (None if unnamed), and its index if any."""
-    if hasattr(data, "dims") and hasattr(data, "to_pandas"):  # xarray
-        data = (data.squeeze(drop=True) if len(data.sizes) > 2 else data).to_pandas()
-    if isinstance(data, pd.Series):
-        return [data.array], [data.name], data.index
-    if isinstance(data, pd.DataFrame):
-        return [column.array for _, column in data.items()], list(data.columns), data.index
-    if hasattr(data, "get_columns"):  # a polars frame
-        return [column.to_numpy() for column in data.get_columns()], list(data.columns), None
-    if hasattr(data, "__len__") and getattr(data, "ndim", 1) > 0 and len(data) > MAX_LENGTH:
-        raise _too_long(owner, len(data))
-    try:
-        array = np.asanyarray(data)
-    except ValueError:
-        raise ValueError(f"{owner} has rows of different lengths") from None
-    if array.ndim not in (1, 2):
-        got = f"shape {array.shape}" if array.ndim else type(data).__name__
-        raise ValueError(f"{owner} must be an array, list, series or table of numbers, got {got}")
-    if array.ndim == 1:
-        return [array], [getattr(data, "name", None) or None], None
-    return list(array.T), [None] * array.shape[1], None
+def _one_column(y: Any) -> Table:
+    """With its date column as its times, and no blank columns."""
+    table = as_table(y, "y")
+    if table.framed and len(table.columns) > 1:
+        empty = [pd.isna(column).all() for column in table.columns]
+        table = table if all(empty) else table.without(empty)
+        table = table.dated("y")
+    if len(table.columns) == 2 and table.times is None:  # a column of years is only numbers
+        named = [str(name).lower() in _TIME_NAMES for name in table.names]
+        table = table.dated("y", named) if sum(named) == 1 else table
+    if len(names := table.names) != 1:
+        shown = f" {names}" if len(names) < 12 and None not in names else ""
+        keep = "" if table.times is None else f", beside {table.times.name!r}"
+        raise ValueError(f"y must be one series, got {len(names)} columns{shown}; select one{keep}")
+    return table
 
 
-def _too_long(owner: str, length: int) -> ValueError:
-    return ValueError(
-        f"{owner} has {length:,} values, over the limit of {MAX_LENGTH:,}; "
-        "aggregate it or fit a part"
-    )
+def as_series(y: Any, x: Table | None = None) -> Series:
+    """Check a user's series and put it in time order, with a NaN for each skipped step.
 
-
-def as_floats(column: Any, owner: str, labels: pd.Index | None) -> Array:
-    """A fresh array of floats, NaN where a value is missing or masked."""
-    if len(column) > MAX_LENGTH:
-        raise _too_long(owner, len(column))
-
-    def place(row: int) -> str:
-        return f"row {row}" if labels is None else str(labels[row])
-
-    if isinstance(column, np.ma.MaskedArray):
-        column = np.where(np.ma.getmaskarray(column), np.nan, column.data)
-    if column.dtype.kind in "cmM":
-        raise ValueError(f"{owner} must hold real numbers, got {column.dtype}")
-    if column.dtype.kind not in "biuf":
-        items = pd.Series(np.asarray(column, dtype=object), dtype=object)
-        numeric = pd.to_numeric(items, errors="coerce")
-        if (bad := np.flatnonzero(numeric.isna() & items.notna())).size:
-            raise ValueError(
-                f"{owner} holds text that is not a number: {items[bad[0]]!r} at {place(bad[0])}. "
-                "Convert it first, as with pd.read_csv(..., decimal=',') or pd.get_dummies"
-            )
-        column = numeric.array
-    if isinstance(column, np.ndarray | pd.arrays.NumpyExtensionArray):
-        values = np.array(column, dtype=float)
-    else:
-        values = column.to_numpy(dtype=float, na_value=np.nan, copy=True)
-    if values.size and (size := max(np.fmax.reduce(values), -np.fmin.reduce(values))) > 1e100:
-        row = int(np.nanargmax(np.abs(values)))
-        cure = "use NaN for a missing value" if np.isinf(size) else "rescale it to below 1e100"
-        what = "an infinite value" if np.isinf(size) else "a value too large to square and sum"
-        raise ValueError(f"{owner} holds {what}, {values[row]}, at {place(row)}; {cure}")
-    return values
-
-
-def as_series(y: Any) -> Series:
-    """Check a user's series and put it in time order, with a NaN for each skipped step."""
+    If it has no times of its own, it takes those in the date column of x, from the same rows.
+    """
     if isinstance(y, Series):
         return y
-    columns, names, labels = unwrap(y, "y")
-    if len(columns) != 1:
-        shown = f" {names}" if len(names) < 12 and None not in names else ""
-        raise ValueError(f"y must be one series, got {len(columns)} columns{shown}; select one")
-    values = as_floats(columns[0], "y", labels)
-    if len(values) < 2:
-        raise ValueError(f"too few points: y has {len(values)}")
-    timeline, places = locate(pd.RangeIndex(len(values)) if labels is None else as_labels(labels))
+    table = _one_column(y)
+    index = pd.RangeIndex(len(table)) if table.index is None else table.index
+    if table.times is None and x is not None and len(x) == len(table) and index.dtype.kind == "i":
+        same_rows = table.index is None or x.index is None or index.equals(x.index)
+        table = replace(table, times=x.times if same_rows else None)
+    values, labels = as_floats(table.columns[0], "y", table.labels), table.labels
+    labels = index if labels is None else labels
+
+    kept = ~(np.isnan(values) & blank(labels))
+    if table.framed and table.times is None and index.name is None and is_default(index):
+        kept = np.maximum.accumulate(~np.isnan(values[::-1]))[::-1] | np.isnan(values).all()
+    if not kept.any():
+        raise ValueError("too few points: y has 0")
+    if not kept.all():
+        values, labels = values[kept], labels[kept]
+    timeline, places = locate(as_labels(labels))
     if places is not None:
         given, values = values, np.full(len(timeline.index), np.nan)
         values[places] = given
+    if not kept.all():
+        given, places = np.arange(len(values)) if places is None else places, np.full(len(kept), -1)
+        places[kept] = given
     values.flags.writeable = False
-    name = "y" if names[0] is None else str(names[0])
-    return Series(values, timeline, name, places, labelled=labels is not None)
+    name = "y" if table.names[0] is None else str(table.names[0])
+    rows = None if table.labels is None else index
+    return Series(values, timeline, name, int((~kept).sum()), places, rows)
+
+
+def is_default(index: pd.Index) -> bool:
+    """Whether it is pandas' 0, 1, ..., which says nothing about time."""
+    return index.dtype.kind == "i" and index.equals(pd.RangeIndex(len(index)))
 
 
 def varying(series: Series) -> Series:

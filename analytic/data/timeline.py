@@ -1,196 +1,253 @@
-"""Find the regular calendar that a series' index lies on, and continue it."""
+"""A series' labels on their calendar: with the gaps filled in, and continued."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.tseries.frequencies import to_offset
+from pandas import offsets
 
 from tszoo.analytic.data.arguments import MAX_LENGTH, Array
+from tszoo.analytic.data.calendars import LATE, WEEK, Reading, read_calendar, ticks
+from tszoo.analytic.data.labels import period_starts, refuse_packed
 
-_IGNORE = "or pass y.to_numpy() to treat the rows as consecutive"
+_DAY = pd.Timedelta(days=1)
+_NAMES = {"12 months": "years", "3 months": "quarters", "7 days": "weeks"}
 
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """Evenly spaced labels, with none skipped, and the step from each to the next."""
+    """A label for each slot of a calendar, with none skipped.
+
+    `step` is a number, a Timedelta of elapsed time, or a pandas offset on the local clock; None if
+    one label cannot show it. `late` and `shift` are in the index's own unit.
+    """
 
     index: pd.Index
     step: Any = 1
+    late: float = 0
+    """How far the last label lies after its slot."""
+    shift: int = 0
+    """How far each slot lies after the date that the offset gives."""
 
     def future(self, steps: int) -> pd.Index:
-        return _span(self.index[-1:], self.step, steps + 1)[1:]
+        if self.step is None:
+            raise ValueError("one label shows no calendar to continue; give the index a freq")
+        index, ahead = self.index, np.arange(1, steps + 1)
+        if not isinstance(self.step, pd.offsets.BaseOffset):
+            return _like(index, _advance(ticks(index)[-1], ahead * self._length - self.late))
+        last = _wall(index[-1:])
+        last -= np.timedelta64(round(self.late) + self.shift, last.unit)
+        # An offset moves a date that is not on its calendar to the next one that is.
+        dates = pd.date_range(last[0] + self.step, periods=steps, freq=self.step, unit=last.unit)
+        return _from_wall(
+            index, dates + np.timedelta64(self.shift, last.unit) if self.shift else dates
+        )
+
+    @property
+    def _length(self) -> float:
+        if not isinstance(self.step, pd.Timedelta):
+            return self.step
+        whole, part = divmod(self.step.asm8, tick := np.timedelta64(1, self.index.unit))
+        return int(whole) + (part / tick if part else 0)
+
+    @property
+    def _months(self) -> int:
+        """In a step; 0 unless it is whole months."""
+        if type(self.step) is pd.DateOffset:
+            return self.step.n * (
+                self.step.kwds.get("months", 0) + 12 * self.step.kwds.get("years", 0)
+            )
+        kind = type(self.step).__name__
+        found = [n for word, n in (("Year", 12), ("Quarter", 3), ("Month", 1)) if word in kind]
+        return (
+            self.step.n * found[0] // (1 + ("Half" in kind)) if found and "Semi" not in kind else 0
+        )
+
+    @property
+    def _days(self) -> int:
+        """In a step; 0 unless it is always the same number."""
+        if isinstance(self.step, offsets.Week):
+            return 7 * self.step.n
+        return self.step.n if isinstance(self.step, offsets.Day) else 0
+
+    def rows(self, labels: pd.Index, wanted: pd.Index) -> Array:
+        """For each of some of this calendar's labels, which of `labels` is in its slot, or −1."""
+        dated = pd.DatetimeIndex | pd.PeriodIndex
+        if not (isinstance(labels, dated) and isinstance(wanted, dated)):
+            return _nearest(labels, wanted, self._length if labels.dtype == wanted.dtype else 0)
+        if labels.dtype == wanted.dtype and ((rows := labels.get_indexer(wanted)) >= 0).all():
+            return rows
+        if getattr(labels, "tz", None) and getattr(wanted, "tz", None):
+            if isinstance(self.step, pd.Timedelta):
+                return _nearest(labels.tz_convert(None), wanted.tz_convert(None), self.step)
+            labels = labels.tz_convert(wanted.tz)
+        elif isinstance(self.step, pd.Timedelta):
+            if getattr(labels, "tz", None) or getattr(wanted, "tz", None):
+                raise ValueError("only one of x and y has a time zone; set both with tz_localize")
+            return _nearest(_wall(labels), wanted, self.step)
+        theirs, ours, step = _wall(labels), _wall(wanted), self.step
+        periods = [each.freq for each in (wanted, labels) if isinstance(each, pd.PeriodIndex)]
+        if periods or self._months:
+            freq = periods[0] if periods else {3: "Q", 12: "Y"}.get(self._months, "M")
+            return _nearest(theirs.to_period(freq), ours.to_period(freq), 0)
+        if isinstance(step, offsets.Hour | offsets.BusinessHour):
+            return _nearest(theirs, ours, pd.Timedelta(hours=step.n))
+        return _nearest(theirs.normalize(), ours.normalize(), self._days * _DAY)
+
+    def __str__(self) -> str:
+        ends = self.index[[0, -1]].astype(str)
+        return f"{self._name}, from {ends[0]} to {ends[1]}"
+
+    @property
+    def _name(self) -> str:
+        step, index = self.step, self.index
+        if isinstance(index, pd.PeriodIndex) and isinstance(step, int):
+            return Timeline(index, step * index.freq.base)._name
+        if isinstance(step, offsets.BDay):
+            mask = step.calendar.weekmask if isinstance(step, offsets.CDay) else np.arange(7) < 5
+            wall = _wall(index)
+            slots = wall - np.timedelta64(self.shift, wall.unit) if self.shift else wall
+            others = (~mask[(slots.round("D") if self.shift else slots).day_of_week]).sum()
+            days = ", ".join(WEEK[mask]).replace("Mon, Tue, Wed, Thu, Fri", "Mon to Fri")
+            return f"working days ({days}{f', and {others} on other days' * bool(others)})"
+        if isinstance(step, offsets.SemiMonthBegin | offsets.SemiMonthEnd) and step.n == 1:
+            return "half-months"
+        n, unit = (self._days, "day") if self._days else (self._months, "month")
+        if n:
+            return _NAMES.get(f"{n} {unit}s", f"{unit}s" if n == 1 else f"every {n} {unit}s")
+        if isinstance(step, pd.Timedelta | offsets.Tick):
+            return f"steps of {pd.Timedelta(step).to_pytimedelta() or step}"
+        return (
+            "one label"
+            if step is None
+            else f"steps of {getattr(step, 'freqstr', None) or f'{step:.6g}'}"
+        )
 
 
-def as_labels(index: pd.Index, owner: str = "y") -> pd.Index:
-    """The index as numbers, dates, periods or durations."""
-    if isinstance(index, pd.RangeIndex):
-        return index
-    if isinstance(index, pd.MultiIndex):
-        raise ValueError(f"{owner} has a MultiIndex; index it by time alone, {_IGNORE}")
-    if index.hasnans:
-        place = np.flatnonzero(index.isna())[0]
-        raise ValueError(f"{owner}'s index has no label in row {place}; fill or drop that row")
-    if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex):
-        return index
-    index = pd.Index(index.to_numpy(), name=index.name).infer_objects()
-    if index.dtype.kind in "iuf":
-        return index.astype("int64" if (index.to_numpy() % 1 == 0).all() else "float64")
+def _nearest(labels: pd.Index, wanted: pd.Index, step: Any) -> Array:
+    """−1 where no label lies near enough, or two do."""
+    rows = np.flatnonzero(~labels.duplicated(keep=False))
+    if not step or not rows.size:
+        return np.r_[rows, -1][labels[rows].get_indexer(wanted)]
+    rows = rows[labels[rows].argsort()]
+    near = LATE * step if labels.dtype.kind != "m" else LATE * pd.Timedelta(step, labels.unit)
+    return np.r_[rows, -1][labels[rows].get_indexer(wanted, "nearest", tolerance=near)]
+
+
+def _wall(index: pd.Index) -> pd.DatetimeIndex:
+    return period_starts(index) if isinstance(index, pd.PeriodIndex) else index.tz_localize(None)
+
+
+def _from_wall(like: pd.Index, wall: pd.DatetimeIndex) -> pd.Index:
+    wall = wall.rename(like.name)
+    if isinstance(like, pd.PeriodIndex):
+        return wall.to_period(like.freq)
+    if like.tz is None:
+        return wall
+    return wall.tz_localize(like.tz, np.ones(len(wall), bool), nonexistent="shift_forward")
+
+
+def _advance(start: Any, by: Array) -> Array:
+    if isinstance(start, float):
+        return start + by
+    if not abs(int(start) + float(by[1] - by[0] if len(by) > 1 else by[0]) * len(by)) < 2**63:
+        raise OverflowError
+    return start + (np.rint(by).astype(int) if by.dtype.kind == "f" else by)
+
+
+def _like(index: pd.Index, values: Array) -> pd.Index:
+    """The labels with these `ticks`."""
     if isinstance(index, pd.PeriodIndex):
-        return index
-    try:
-        return pd.DatetimeIndex(pd.to_datetime(index, format="ISO8601"))
-    except (ValueError, TypeError):
-        raise ValueError(
-            f"{owner}'s index, which starts with {index[0]!r}, is not numbers or ISO dates in one "
-            f"time zone. Convert it, as with pd.to_datetime(index, format=...), index.str[:10] for "
-            f"days with UTC offsets or pd.PeriodIndex(index, freq='Q') for quarters, {_IGNORE}"
-        ) from None
+        return pd.PeriodIndex.from_ordinals(values, freq=index.freq, name=index.name)
+    if index.dtype.kind not in "mM":
+        return pd.Index(values, name=index.name)
+    found = pd.Index(values.view(f"{index.dtype.kind}8[{index.unit}]"), name=index.name)
+    return found.tz_localize("UTC").tz_convert(index.tz) if getattr(index, "tz", None) else found
 
 
 def locate(labels: pd.Index) -> tuple[Timeline, Array | None]:
     """The timeline through the labels and each one's place on it (None: they are the timeline)."""
     if isinstance(labels, pd.RangeIndex) and labels.step > 0:
         return Timeline(labels, labels.step), None
+    order = _time_order(labels)
+    ordered, back = labels[order], np.argsort(order)
+    freq = None if isinstance(labels, pd.PeriodIndex) else getattr(labels, "freq", None)
+    if freq and (declared := _declared(ordered, freq if freq.n > 0 else -freq)):
+        return declared, back
+    if len(labels) == 1:
+        return Timeline(labels, None if labels.dtype.kind in "fmM" else 1), None
+    reading = read_calendar(_wall(ordered) if labels.dtype == "period[D]" else ordered)
+    if isinstance(labels, pd.PeriodIndex) and isinstance(reading.step, pd.Timedelta):
+        reading = read_calendar(ordered)
+    _refuse_sparse(ordered, reading.places)
+    # A change that has lasted, as of the clocks in data held in UTC, goes on into the future.
+    late = reading.late[-1].item() if np.ptp(reading.late[-3:]) or len(labels) < 4 else 0
+    shift = reading.shift + round(reading.late[-1].item() - late) * bool(reading.slots)
+    return Timeline(_filled(ordered, reading), reading.step, late, shift), reading.places[back]
+
+
+def _time_order(labels: pd.Index) -> Array:
     if not labels.is_unique:
         raise ValueError(
             f"y's index repeats {labels[labels.duplicated()][0]}; keep one value for each time, "
-            f"as with y.groupby(level=0).mean(), {_IGNORE}"
+            "as with y.groupby(level=0).mean()"
         )
+    if labels.dtype.kind in "if":
+        refuse_packed(labels.sort_values())
     if labels.dtype.kind in "if" and not labels.is_monotonic_increasing:
-        at = np.flatnonzero(np.diff(labels) < 0)[0]
-        raise ValueError(
-            f"y's index does not increase: {labels[at + 1]} follows {labels[at]}. "
-            "If the rows are in time order, pass y.to_numpy(); if the index is time, y.sort_index()"
-        )
-    order = labels.argsort()
-    ordered = labels[order]
-    step, places = _step_and_places(ordered, getattr(labels, "freq", None))
+        # Falling numbers may be those of rows that were turned round to put them in time order.
+        years = labels.is_monotonic_decreasing and 1000 <= labels[-1] < labels[0] < 3000
+        if not years:
+            at = np.flatnonzero(np.diff(labels) < 0)[0]
+            raise ValueError(
+                f"y's index does not increase: {labels[at + 1]} follows {labels[at]}. If it is "
+                "time, use y.sort_index(); if it only numbers rows that are in time order and "
+                "evenly spaced, y.to_numpy()"
+            )
+    return labels.argsort()
+
+
+def _declared(labels: pd.Index, freq: Any) -> Timeline | None:
+    if labels.dtype.kind == "m" or (
+        isinstance(freq, offsets.Tick) and not isinstance(freq, offsets.Day)
+    ):
+        return Timeline(labels, pd.Timedelta(freq.nanos))
+    wall = _wall(labels)
+    if labels.tz and any(abs(a + freq - b) > _DAY / 12 for a, b in pairwise(wall[-30:])):
+        return None  # some versions of pandas keep a frequency that a change of zone has broken
+    # Where the clocks change at midnight, that day's label is an hour late.
+    times = pd.Series((wall - wall.normalize()).asi8)
+    usual = times.mode()[0]
+    return Timeline(labels, freq, int(times.iloc[-1] - usual) * int((times == usual).mean() > 0.6))
+
+
+def _refuse_sparse(labels: pd.Index, places: Array) -> None:
+    at = np.diff(places).argmax()
     if places[-1] >= MAX_LENGTH:
         raise ValueError(
-            f"y's index spans {places[-1] + 1:,} steps from {ordered[0]} to {ordered[-1]}, over "
-            f"the limit of {MAX_LENGTH:,}; look for a mistyped label, {_IGNORE}"
+            f"y's index spans {places[-1] + 1:,} steps, over the limit of {MAX_LENGTH:,}; look "
+            f"for a mistyped label at {labels[at]} or {labels[at + 1]}"
         )
     if labels.dtype.kind in "if" and places[-1] >= 2 * len(places):
-        at = np.diff(places).argmax()
         raise ValueError(
-            f"y's index skips more steps than it holds, as from {ordered[at]} to "
-            f"{ordered[at + 1]}. If these are dates, such as 202401, convert them with "
-            "pd.to_datetime(index.astype(str), format=...); if gaps, add them with y.reindex"
+            f"y's index skips more steps than it holds, as from {labels[at]} to {labels[at + 1]}. "
+            "If these are dates, convert them with pd.to_datetime; if gaps, add them with y.reindex"
         )
-    index = ordered if places[-1] == len(places) - 1 else _span(ordered[:1], step, places[-1] + 1)
-    if index.dtype.kind == "f":  # keep the user's own rounding of decimal years
-        values = index.to_numpy().copy()
-        values[places] = ordered
-        index = pd.Index(values, name=index.name)
-    return Timeline(index, step), places[np.argsort(order)]
 
 
-def _span(first: pd.Index, step: Any, length: int) -> pd.Index:
-    if isinstance(first, pd.DatetimeIndex):
-        if isinstance(step, pd.Timedelta):
-            return pd.date_range(first[0], periods=length, freq=step, name=first.name)
-        wall = pd.date_range(first[0].tz_localize(None), periods=length, freq=step, name=first.name)
-        if first.tz is None:
-            return wall
-        return wall.tz_localize(first.tz, np.ones(length, bool), nonexistent="shift_forward")
-    if isinstance(first, pd.PeriodIndex):
-        if isinstance(step, pd.offsets.BDay):
-            return _span(first.to_timestamp(), step, length).to_period("D")
-        ordinals = first.asi8 + step * np.arange(length)
-        return pd.PeriodIndex.from_ordinals(ordinals, freq=first.freq, name=first.name)
-    return pd.Index(first[0] + step * np.arange(length), name=first.name)
-
-
-def _step_and_places(labels: pd.Index, declared: Any) -> tuple[Any, Array]:
-    if len(labels) < 2:
-        raise ValueError(f"too few points: y has {len(labels)}")
-    if isinstance(labels, pd.DatetimeIndex):
-        return _calendar(labels, declared)
-    if labels.dtype == "period[D]" and (working := _working_days(labels.to_timestamp(), labels)):
-        return working
-    if labels.dtype.kind == "f":
-        return _decimal(labels)
-    ticks = labels.to_numpy() if labels.dtype.kind == "i" else labels.asi8
-    step, places = _common_step(ticks, labels)
-    return (pd.Timedelta(step, labels.unit) if labels.dtype.kind == "m" else step), places
-
-
-def _no_common_step(labels: pd.Index, at: int) -> ValueError:
-    return ValueError(
-        f"y's index has no common step: see {labels[at]} and {labels[at + 1]}. Put it on a regular "
-        "calendar, with NaN in the gaps: y.to_period('M') for monthly values, y.tz_convert(zone) "
-        f"for local days held in UTC, y.asfreq, y.resample or y.reindex; {_IGNORE}"
-    )
-
-
-def _common_step(ticks: Array, labels: pd.Index) -> tuple[int, Array]:
-    """The smallest difference, which must divide the others and be a quarter or more of them."""
-    differences = np.diff(ticks)
-    step = int(differences.min())
-    if step <= 0 or np.mean(differences == step) < 0.25:
-        raise _no_common_step(labels, int(differences.argmin()))
-    if (odd := np.flatnonzero(differences % step)).size:
-        raise _no_common_step(labels, odd[0])
-    return step, (ticks - ticks[0]) // step
-
-
-def _decimal(labels: pd.Index) -> tuple[float, Array]:
-    """Labels such as 1950.08, 1950.17: even apart from rounding."""
-    values = labels.to_numpy()
-    differences = np.diff(values)
-    shortest = differences[differences < 1.5 * differences.min()].mean()
-    _, places = _common_step(np.r_[0, np.rint(differences / shortest).astype(int).cumsum()], labels)
-    step = (values[-1] - values[0]) / places[-1]
-    error = np.abs(values - values[0] - step * places) / step
-    if error.max() > 0.15:
-        raise _no_common_step(labels, int(error.argmax()) - 1)
-    return step, places
-
-
-def _calendar(dates: pd.DatetimeIndex, declared: Any) -> tuple[Any, Array]:
-    # A custom calendar is not taken on trust: the holidays that it leaves out are gaps.
-    if declared is not None and declared.n > 0 and _is_standard(declared):
-        is_duration = isinstance(declared, pd.offsets.Tick)
-        return (pd.Timedelta(declared) if is_duration else declared), np.arange(len(dates))
-    wall = dates.tz_localize(None)
-    midnight = wall.normalize()
-    if (wall - midnight).nunique() > 1:
-        step, places = _common_step(dates.asi8, dates)
-        return pd.Timedelta(step, dates.unit), places
-    if (monthly := _monthly(midnight, dates)) is not None:
-        return monthly
-    if working := _working_days(midnight, dates):
-        return working
-    step, places = _common_step(midnight.to_numpy().astype("datetime64[D]").astype(int), dates)
-    return pd.offsets.Day(step), places
-
-
-def _is_standard(offset: Any) -> bool:
-    """Whether its frequency string, which a saved fit keeps, says all that the offset does."""
-    return type(offset) is not pd.DateOffset and to_offset(offset.freqstr) == offset
-
-
-def _working_days(midnight: pd.DatetimeIndex, labels: pd.Index) -> tuple[Any, Array] | None:
-    days, weekday = midnight.to_numpy().astype("datetime64[D]"), midnight.day_of_week
-    if (weekday < 5).all() and (np.diff(weekday) < 0).any():
-        working = np.busday_count(days[0], days)
-        if np.diff(working).min() == 1:
-            return pd.offsets.BDay(), _common_step(working, labels)[1]
-    return None
-
-
-def _monthly(days: pd.DatetimeIndex, dates: pd.DatetimeIndex) -> tuple[Any, Array] | None:
-    months = np.asarray(12 * days.year + days.month, dtype=int)
-    if np.diff(months).min() < 1:
-        return None
-    offsets = pd.offsets
-    for kind in (offsets.MonthBegin, offsets.MonthEnd, offsets.BMonthBegin, offsets.BMonthEnd):
-        if all(map(kind().is_on_offset, days)):
-            step, places = _common_step(months, dates)
-            return kind(step), places
-    if (days.day == np.minimum(days.day.max(), days.days_in_month)).all():
-        step, places = _common_step(months, dates)
-        return pd.DateOffset(months=step, day=int(days.day.max())), places
-    return None
+def _filled(labels: pd.Index, reading: Reading) -> pd.Index:
+    """The user's own labels, with the calendar's in the gaps."""
+    if (size := reading.places[-1] + 1) == len(labels):
+        return labels
+    by_clock = isinstance(reading.step, pd.offsets.BaseOffset)
+    own = _wall(labels) if by_clock else labels
+    if reading.slots:
+        slots = reading.slots()
+    else:
+        slots = _advance(ticks(own)[0], np.arange(size) * reading.length - reading.late[0])
+    index = _like(own, slots)
+    values = ticks(_from_wall(labels, index) if by_clock else index).copy()
+    values[reading.places] = ticks(labels)
+    return _like(labels, values)

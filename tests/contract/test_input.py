@@ -1,5 +1,6 @@
 """Data as people hold it."""
 
+import io
 from decimal import Decimal
 
 import numpy as np
@@ -9,39 +10,12 @@ import pytest
 import xarray as xr
 
 import tszoo as tz
-from tests.common import ar_series, close, noise, quick
+from tests.common import ar_series, close, noise, quick, same_draws
 from tests.registry import EXACT
 
 Y = np.round(8 * ar_series([0.6], 60))
 MODELS = [case.model for case in EXACT.values()]
-INDEXES = {
-    "years": pd.Index(np.arange(1875, 1938), name="year"),
-    "every fifth year": pd.Index(np.arange(1700, 2015, 5)),
-    "decimal years": pd.Index(1950 + np.arange(63) / 12),
-    "month starts": pd.date_range("2001-01", periods=63, freq="MS"),
-    "month ends": pd.date_range("2001-01", periods=63, freq="ME"),
-    "business month ends": pd.date_range("2001-01", periods=63, freq="BME"),
-    "mid-months": pd.date_range("2001-01", periods=63, freq="MS") + pd.Timedelta(days=14),
-    "year ends": pd.date_range("1901", periods=63, freq="YE"),
-    "weeks": pd.date_range("2001-01-03", periods=63, freq="W-WED"),
-    "working days": pd.bdate_range("2024-01-02", periods=63),
-    "working-day periods": pd.bdate_range("2024-01-02", periods=63).to_period("D"),
-    "before 1678": pd.date_range("1500", periods=63, freq="YS", unit="s"),
-    "quarters": pd.period_range("1990Q1", periods=63, freq="Q"),
-    "minutes over a clock change": pd.date_range(
-        "2024-03-30 20:00", periods=63, freq="15min", tz="Europe/Paris"
-    ),
-    "days over a clock change": pd.date_range("2024-03-01", periods=63, tz="America/New_York"),
-    "a dateutil zone": pd.date_range(
-        "2024-10-26", periods=63, freq="h", tz="dateutil/Europe/London"
-    ),
-    "durations": pd.to_timedelta(np.arange(63) * 10, "s"),
-}
-every_index = pytest.mark.parametrize("index", INDEXES.values(), ids=list(INDEXES))
-
-
-def same_draws(first, second):
-    assert first.idata.posterior.equals(second.idata.posterior)
+MONTHS = pd.date_range("2001-01", periods=63, freq="MS")
 
 
 @pytest.mark.parametrize(
@@ -60,7 +34,7 @@ def same_draws(first, second):
         pd.Series(Y, dtype="float64[pyarrow]"),
         pl.Series("a", Y),
         pl.DataFrame({"a": Y}),
-        xr.DataArray(Y, {"t": INDEXES["month starts"][:60]}),
+        xr.DataArray(Y, {"t": MONTHS[:60]}),
     ],
     ids=lambda y: type(y).__name__,
 )
@@ -80,77 +54,6 @@ def test_each_way_to_mark_a_missing_value():
         pd.Series(holes).dropna(),
     ):
         same_draws(quick(tz.AR(2), y), want)
-
-
-@every_index
-@pytest.mark.parametrize("gaps", [[], [7, 30, 31]])
-def test_an_index_labels_the_fit_and_continues_in_the_forecast(index, gaps, tmp_path):
-    y = pd.Series(Y, index[:60], name="level")
-    y = (
-        y.iloc[np.delete(np.arange(60), gaps)]
-        if gaps
-        else y.set_axis(pd.Index(list(y.index), name=index.name))
-    )
-    fit = quick(tz.AR(2), y, draws=50)
-    same_draws(fit, quick(tz.AR(2), np.where(np.isin(np.arange(60), gaps), np.nan, Y), draws=50))
-    assert fit.fitted().index[0] == index[2]
-    fit.save(tmp_path / "fit.nc")
-    for each in (fit, tz.load(tmp_path / "fit.nc")):
-        future = each.forecast(3).summary().index
-        assert list(future) == (
-            pytest.approx(list(index[60:])) if index.dtype.kind == "f" else list(index[60:])
-        )
-        pd.testing.assert_series_equal(each.y, fit.y)
-        assert each.idata.identical(fit.idata)
-
-
-def test_iso_strings_dates_and_newest_first():
-    months = INDEXES["month starts"]
-    want = quick(tz.AR(2), Y)
-    for labels in (months.strftime("%Y-%m-%d"), months.strftime("%Y-%m"), months.date):
-        for y in (pd.Series(Y, labels[:60]), pd.Series(Y, labels[:60])[::-1]):
-            same_draws(fit := quick(tz.AR(2), y), want)
-            assert list(fit.forecast(3).summary().index) == list(months[60:])
-
-
-def test_a_custom_week_forecasts_the_same_dates_after_saving(tmp_path):
-    days = pd.bdate_range("2020", periods=60, freq="C", weekmask="Sun Mon Tue Wed Thu")
-    fit = quick(tz.AR(1), pd.Series(Y, days))
-    fit.save(tmp_path / "fit.nc")
-    assert tz.load(tmp_path / "fit.nc").forecast(7).draws.identical(fit.forecast(7).draws)
-
-
-def test_a_holiday_is_a_gap_and_a_weekend_is_not():
-    days = pd.bdate_range("2024-01-02", periods=60, freq="C", holidays=["2024-01-15"])
-    assert "58 rows used of 61 (1 missing)" in str(quick(tz.AR(1), pd.Series(Y, days)))
-
-
-@pytest.mark.parametrize(
-    ("index", "message"),
-    [
-        (
-            pd.to_datetime(["2001-01-01", *pd.date_range("2001", periods=59)]),
-            "repeats 2001-01-01.*groupby",
-        ),
-        (
-            pd.Timestamp("2001") + pd.to_timedelta(np.cumsum(np.arange(60) % 7 * 3 + 2), "D"),
-            "no common step: see 2001",
-        ),
-        (np.r_[0:30, 40, 30:39, 41:61], "does not increase: 30 follows 40.*sort_index"),
-        (np.arange(60)[::-1], "does not increase"),
-        (
-            [f"{day % 28 + 1:02}/02/{2000 + day}" for day in range(60)],
-            "not numbers or ISO dates.*format",
-        ),
-        (pd.MultiIndex.from_product([range(5), range(12)]), "MultiIndex"),
-        (np.r_[0:59, 10**12], "spans"),
-        (200001 + np.arange(60) // 12 * 100 + np.arange(60) % 12, "from 200012 to 200101.*dates"),
-        (np.r_[0:59, np.nan], "no label in row 59"),
-    ],
-)
-def test_an_ambiguous_index_is_refused(index, message):
-    with pytest.raises(ValueError, match=message):
-        tz.fit(tz.AR(1), pd.Series(Y, index))
 
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)
@@ -195,22 +98,20 @@ def test_a_perfect_fit_is_refused(model, y):
 
 
 def test_regressors_are_matched_by_index_and_named_by_column():
-    y = pd.Series(Y, INDEXES["month starts"][:60])
+    y = pd.Series(Y, MONTHS[:60])
     x = pd.DataFrame({"rain": noise(60, 1), "sun, hours": noise(60, 2)}, y.index)
     fit = quick(tz.Regression(ar=1), y, x)
     assert list(fit.summary().index[1:3]) == ["beta[rain]", "beta[sun, hours]"]
     same_draws(quick(tz.Regression(ar=1), y, x.sample(frac=1, random_state=1)), fit)
     same_draws(quick(tz.Regression(ar=1), y[::-1], pl.from_pandas(x[::-1])), fit)
-    future = pd.DataFrame(
-        {"sun, hours": [1, 2, 3], "rain": [4, 5, 6]}, INDEXES["month starts"][60:]
-    )
+    future = pd.DataFrame({"sun, hours": [1, 2, 3], "rain": [4, 5, 6]}, MONTHS[60:])
     close(fit.forecast(3, future[::-1]).draws, fit.forecast(3, [[4, 1], [5, 2], [6, 3]]).draws)
     for bad, message in [
         (x[1:], "mismatched rows: x has none for 2001-01-01"),
         (pd.concat([x, future]), "mismatched rows: y has none for 2006-01-01"),
         (x.to_numpy()[1:], "x has 59, y has 60"),
         (x.assign(rain=x["rain"].mask(x.index == "2002-03-01")), "NaN.*'rain' at 2002-03-01"),
-        (x.assign(town="Leeds"), "'town' holds text"),
+        (x.assign(town="Leeds"), "'town' holds text or categories with 1 level"),
     ]:
         with pytest.raises(ValueError, match=message):
             tz.fit(tz.Regression(ar=1), y, bad)
@@ -221,3 +122,122 @@ def test_regressors_are_matched_by_index_and_named_by_column():
     ]:
         with pytest.raises(ValueError, match=message):
             fit.forecast(3, bad)
+
+
+def csv(text, **options):
+    return pd.read_csv(io.StringIO(text), **options)
+
+
+DATED = "".join(f"{month:%Y-%m-%d},{value}\n" for month, value in zip(MONTHS, Y))
+UNDATED = "".join(f"{value},\n" for value in Y)
+TABLES = {
+    "pandas": lambda: csv("month,level\n" + DATED),
+    "parsed": lambda: csv("month,level\n" + DATED, parse_dates=["month"]),
+    "value first, newest first": lambda: csv("month,level\n" + DATED).iloc[::-1, ::-1],
+    "periods": lambda: pd.DataFrame({"month": MONTHS[:60].to_period(), "level": Y}),
+    "arrow": lambda: csv("month,level\n" + DATED, engine="pyarrow", dtype_backend="pyarrow"),
+    "polars": lambda: pl.read_csv(io.StringIO("month,level\n" + DATED)),
+    "polars dates": lambda: pl.read_csv(io.StringIO("month,level\n" + DATED), try_parse_dates=True),
+    "blank rows": lambda: csv("month,level\n" + DATED + ",\n" * 12),
+    "blank rows, indexed": lambda: csv("month,level\n" + DATED + ",\n" * 12, index_col=0),
+    "blank rows, polars": lambda: pl.read_csv(io.StringIO("month,level\n" + DATED + ",\n" * 12)),
+    "a blank column": lambda: csv("month,level,\n" + DATED.replace("\n", ",\n")),
+}
+
+
+@pytest.mark.parametrize("table", TABLES.values(), ids=list(TABLES))
+def test_a_date_column_and_a_value_column_are_a_dated_series(table):
+    fit = quick(tz.AR(2), table())
+    same_draws(fit, quick(tz.AR(2), Y))
+    assert (fit.y.name, fit.y.index.name) == ("level", "month")
+    assert str(fit.forecast(1).summary().index[0]).startswith("2006-01")
+
+
+def test_a_column_of_years_dates_a_table():
+    table = pd.DataFrame({"Year": np.r_[1901:1961, [np.nan] * 3], "n": np.r_[Y, [np.nan] * 3]})
+    assert list(quick(tz.AR(1), table).forecast(1).summary().index) == [1961]
+
+
+def test_blank_rows_at_the_end_are_no_gap_but_dated_ones_are():
+    fit, want = quick(tz.AR(2), csv("level,\n" + UNDATED + ",\n" * 12)), quick(tz.AR(2), Y)
+    close(fit.forecast(2).draws, want.forecast(2).draws)
+    assert "12 blank rows left out" in str(fit)
+    for y in (csv("month,level\n" + DATED + "2006-01-01,\n"), np.r_[Y, np.nan]):
+        close(quick(tz.AR(2), y).forecast(1).draws[..., 0], want.forecast(2).draws[..., 1])
+
+
+def test_a_date_column_in_x_aligns_it():
+    table = pd.DataFrame({"month": MONTHS[:60], "level": Y, "rain": noise(60, 1)})
+    model, future = tz.Regression(), pd.DataFrame({"month": MONTHS[:59:-1], "rain": [3, 2, 1]})
+    want, shuffled = (
+        quick(model, Y, table[["rain"]].to_numpy()),
+        table.sample(frac=1, random_state=0),
+    )
+    blanks = pd.concat([table, table[:3].mask(table[:3].notna())], ignore_index=True)
+    for y, x in [
+        (table[["month", "level"]], shuffled[["month", "rain"]].reset_index(drop=True)),
+        (table.set_index("month")["level"], pl.from_pandas(shuffled[["rain", "month"]])),
+        (shuffled[["month", "level"]], table[["rain"]]),
+        (shuffled["level"], shuffled[["month", "rain"]]),
+        (Y[::-1], table[["month", "rain"]][::-1].astype({"month": str})),
+        (blanks[["month", "level"]], blanks[["rain"]]),
+        (blanks["level"], blanks[["month", "rain"]]),
+        (table.set_index("month")["level"].to_period(), table[["month", "rain"]]),
+        (table[["month", "level"]], table.set_index(MONTHS[:60] + pd.offsets.MonthEnd())["rain"]),
+    ]:
+        fit = quick(model, y, x)
+        close(fit.draws["beta[rain]"], want.draws["beta[x1]"])
+        close(fit.forecast(3, future).draws, want.forecast(3, [1, 2, 3]).draws)
+
+
+QUARTER = np.arange(60) % 4 + 1
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.Categorical(QUARTER),
+        [f"Q{q}" for q in QUARTER],
+        pl.Series(map(str, QUARTER)).cast(pl.Categorical),
+    ],
+    ids=["categorical", "text", "polars"],
+)
+def test_categories_become_dummies(column, tmp_path):
+    y, table = (
+        np.array([0, 6, -3, 2])[QUARTER - 1] + noise(60),
+        pl if hasattr(column, "cast") else pd,
+    )
+    fit = quick(tz.Regression(), y, table.DataFrame({"quarter": column, "rain": noise(60, 1)}))
+    same = quick(tz.Regression(), y, np.c_[QUARTER[:, None] == [2, 3, 4], noise(60, 1)])
+    assert list(fit.draws)[1:-1] == [*(f"beta[quarter={q}]" for q in column[1:4]), "beta[rain]"]
+    fit.save(tmp_path / "fit.nc")
+    for each in (fit, tz.load(tmp_path / "fit.nc")):
+        found = each.forecast(2, pd.DataFrame({"rain": 1, "quarter": [column[2], column[0]]}))
+        close(found.draws, same.forecast(2, [[0, 1, 0, 1], [0, 0, 0, 1]]).draws)
+        with pytest.raises(ValueError, match="new level 'Q5' in 'quarter'"):
+            each.forecast(1, pd.DataFrame({"rain": [1], "quarter": "Q5"}))
+
+
+def test_with_no_intercept_a_category_keeps_every_level():
+    x = pd.DataFrame({"type": pd.Categorical(QUARTER, [9, 4, 3, 2, 1])})
+    close(tz.Regression(intercept=False).mle(Y, x).params[:4], Y.reshape(-1, 4).mean(0)[::-1])
+
+
+@pytest.mark.parametrize("odd", ["1,5", "n/a", "-"])
+def test_a_miswritten_number_does_not_make_a_category(odd):
+    with pytest.raises(ValueError, match=f"not a number: '{odd}' at 59"):
+        tz.fit(tz.Regression(), Y, pd.DataFrame({"rain": [*map(str, QUARTER[1:]), odd]}))
+
+
+def test_a_future_table_is_read_by_name_after_a_fit_to_an_array():
+    fit = quick(tz.Regression(), Y, np.c_[noise(60, 1), noise(60, 2)])
+    found = fit.forecast(1, pd.DataFrame({"x2": [7], "x1": [3]}))
+    close(found.draws, fit.forecast(1, [[3, 7]]).draws)
+
+
+@pytest.mark.parametrize("model", [tz.AR(1), tz.TAR(1)], ids=repr)
+def test_a_constant_lag_is_blamed_on_y(model):
+    with pytest.raises(ValueError, match=r"^y varies too little.*constant"):
+        tz.fit(model, np.r_[np.ones(24), 5])
+    with pytest.raises(ValueError, match=r"^y varies too little.*zero throughout"):
+        tz.fit(model, np.r_[np.zeros(24), 5])

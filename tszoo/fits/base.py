@@ -297,7 +297,8 @@ class Fit[M: Model](Displayed):
         ]
         for column in table.columns.intersection(["ess_bulk", "ess_tail", "r_hat"]):
             table[column] = table[column].map(("{:.3f}" if column == "r_hat" else "{:.0f}").format)
-        notes += [*self.notes(), f"Prior: {self.prior}", method, self.why_exact or ""]
+        notes += [*self.notes(), f"Calendar: {self.bound.data.series.calendar}"]
+        notes += [f"Prior: {self.prior}", method, self.why_exact or ""]
         if self.bound.analysis or not self._audit.failures:
             notes.append(self.adequacy().line)
         return title, table, [note for note in notes if note]

@@ -8,6 +8,7 @@ from matplotlib import dates
 from matplotlib.axes import Axes
 
 from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.data.labels import period_starts
 from tszoo.plots.style import name, whole_ticks
 
 MOST_BAND_POINTS = 2000
@@ -18,7 +19,7 @@ def time_axis(ax: Axes, index: pd.Index) -> Array:
     """Set up and label the x axis, and return each label's place on it."""
     label = "time" if index.name is None else str(index.name)
     if isinstance(index, pd.PeriodIndex):
-        index = index.to_timestamp()
+        index = period_starts(index)
     if isinstance(index, pd.DatetimeIndex):
         ax.xaxis_date(index.tz)
         locator = dates.AutoDateLocator(index.tz)
