@@ -1,7 +1,8 @@
 """Forecasts, one-step predictions and simulated series, from any family's process."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -76,7 +77,13 @@ def _paths(
 ) -> Array:
     shocks = rng.standard_normal((bound.process.hidden + steps, count(parameters))).T
     with np.errstate(over="ignore", invalid="ignore"):
-        return bound.process.paths(parameters, history, x, shocks)
+        with suppress(GapError):
+            return bound.process.paths(parameters, history, x, shocks)
+        last = bound.process.bridge(parameters, history, x, rng)
+        if x is not None:  # each draw has its own short history, and x must start with it
+            last = np.pad(last, [(0, 0), (max(bound.process.x_lags), 0)])
+            x = x[np.maximum(np.arange(len(history) - last.shape[1], len(x)), 0)]
+        return bound.process.paths(parameters, last, x, shocks)
 
 
 def _with_future(bound: Bound, x: Any, future: pd.Index, start: int) -> Array | None:
@@ -130,14 +137,7 @@ def forecast(
     if not keep_explosive and (wild := runs_away(bound, parameters, length)).any():
         chosen[wild] = np.resize(rng.permutation(chosen[~wild]), wild.sum())
         parameters = subset(parameters, chosen)
-    try:
-        paths = _paths(bound, parameters, series.values[:start], x, length, rng)[:, -steps:]
-    except GapError as gap:
-        raise ValueError(
-            f"the forecast starts from the last {max(bound.process.needs(x))} values, but y is "
-            f"missing at {series.index[gap.time]}. Fit the series up to there, or use "
-            "AR(p, likelihood='exact'), which integrates gaps out"
-        ) from None
+    paths = _paths(bound, parameters, series.values[:start], x, length, rng)[:, -steps:]
     if not (usable := (np.abs(paths) < 1e150).all(axis=0)).all():
         raise ValueError(
             f"some draws are explosive, and their paths overflow at step {usable.argmin() + 1}; "

@@ -167,6 +167,6 @@ def autoregress(phi: Array, last: Array, inputs: Array) -> Array:
     p = phi.shape[1]
     state = np.zeros((len(phi), max(p, 1)))
     for j in range(p):
-        state[:, j] = phi[:, j:] @ last[::-1][: p - j]
+        state[:, j] = np.vecdot(phi[:, j:], last[..., ::-1][..., : p - j])
     state[:, 0] += inputs[:, 0]
     return propagate(phi, phi[:, :0], state, inputs[:, 1:])

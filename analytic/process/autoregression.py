@@ -18,6 +18,7 @@ from tszoo.analytic.gaussian.priors import (
 from tszoo.analytic.process import arma
 from tszoo.analytic.process.arma_errors import ARMAErrors
 from tszoo.analytic.process.base import Normal, Process
+from tszoo.analytic.process.bridging import linear_bridge
 from tszoo.analytic.process.theory import growth, is_stationary
 
 
@@ -72,6 +73,14 @@ class Autoregression(Process):
     ) -> Array:
         inputs = parameters.get("intercept", 0) + np.sqrt(parameters["v"]) * shocks.T
         return arma.autoregress(self.phi(parameters), self.last(history, x), inputs.T)
+
+    def bridge(
+        self, parameters: Parameters, history: Array, x: Array | None, rng: np.random.Generator
+    ) -> Array:
+        sd = np.sqrt(parameters["v"])
+        return linear_bridge(
+            self.phi(parameters), parameters.get("intercept", 0 * sd), sd, history, rng
+        )
 
 
 def _level(parameters: Parameters, times: Array, x: Array | None) -> Array:

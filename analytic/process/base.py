@@ -16,6 +16,7 @@ from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import complete_times, lagged
 from tszoo.analytic.data.layout import count
 from tszoo.analytic.gaussian.factor import LOG_2PI
+from tszoo.analytic.process.bridging import particle_bridge
 
 
 class Distribution(Protocol):
@@ -62,10 +63,7 @@ class Normal(NamedTuple):
 
 
 class GapError(ValueError):
-    """A path cannot start, because the history lacks its value at this time."""
-
-    def __init__(self, time: int) -> None:
-        self.time = time
+    """A path cannot start, because one of the last values is missing."""
 
 
 class Process(ABC):
@@ -116,10 +114,19 @@ class Process(ABC):
 
     def last(self, history: Array, x: Array | None) -> Array:
         """The values from which a path starts, oldest first."""
-        start = len(history) - max(self.needs(x), default=0)
-        if (missing := np.flatnonzero(np.isnan(history[start:]))).size:
-            raise GapError(start + missing[-1])
-        return history[start:]
+        last = history[..., history.shape[-1] - max(self.needs(x), default=0) :]
+        if history.ndim == 1 and np.isnan(last).any():
+            raise GapError(
+                "a path cannot start, because one of the last values is missing and "
+                f"{type(self).__name__} has no bridge() to draw it"
+            )
+        return last
+
+    def bridge(
+        self, parameters: Parameters, history: Array, x: Array | None, rng: np.random.Generator
+    ) -> Array:
+        """`last` for each draw, with its gaps drawn. `paths` must then take such a history."""
+        return self.last(history, x)
 
 
 class Markov(Process):
@@ -150,8 +157,20 @@ class Markov(Process):
         self, parameters: Parameters, history: Array, x: Array | None, shocks: Array
     ) -> Array:
         last, lags = self.last(history, x), np.array(self.lags, int)
-        y = np.hstack([np.tile(last, (len(shocks), 1)), np.empty(shocks.shape)])
+        reach = last.shape[-1]
+        y = np.hstack([np.broadcast_to(last, (len(shocks), reach)), np.empty(shocks.shape)])
         for step, quantile in enumerate(ndtr(shocks.T)):
-            t, time = len(last) + step, np.array([len(history) + step])
+            t, time = reach + step, np.array([history.shape[-1] + step])
             y[:, [t]] = self._step(parameters, y[:, None, t - lags], x, time).ppf(quantile[:, None])
-        return y[:, len(last) :]
+        return y[:, reach:]
+
+    def bridge(
+        self, parameters: Parameters, history: Array, x: Array | None, rng: np.random.Generator
+    ) -> Array:
+        def step(parameters: Parameters, last: Array, t: int, y: float) -> Array:
+            law = self._step(parameters, last[:, None, -np.array(self.lags)], x, np.array([t]))
+            if np.isnan(y):
+                return law.ppf(rng.random((len(last), 1)))[:, 0]
+            return log_density(law, np.full((len(last), 1), y))[:, 0]
+
+        return particle_bridge(step, parameters, history, max(self.lags), rng)

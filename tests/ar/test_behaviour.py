@@ -102,8 +102,7 @@ def test_a_gap_among_the_last_values():
     whole, y[2001] = quick(tz.AR(2), y).forecast(3, seed=1).summary(), np.nan
     close(quick(tz.AR(2), y).forecast(2, seed=1).summary(), whole[1:])
     y[2002] = 1.0
-    with pytest.raises(ValueError, match="missing at 2001"):
-        quick(tz.AR(2), y).forecast(1)
+    assert quick(tz.AR(2), y).forecast(1).summary().index[0] == 2003
     assert quick(tz.AR(2, likelihood="exact"), y).forecast(1).summary().index[0] == 2003
 
 

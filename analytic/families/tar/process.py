@@ -12,6 +12,7 @@ from tszoo.analytic.data.lags import lagged, spread_lags, with_ones
 from tszoo.analytic.data.layout import count, vectors
 from tszoo.analytic.families.tar.regimes import Regimes
 from tszoo.analytic.process.base import Normal, Process
+from tszoo.analytic.process.bridging import particle_bridge
 from tszoo.analytic.process.theory import growth
 
 
@@ -75,9 +76,10 @@ class ThresholdProcess(Process):
         terms = [
             list(zip(lags, numbers(phi))) for lags, phi in zip(regimes.lags, self.phi(parameters))
         ]
-        y, (first, *others) = self.last(history, x).tolist(), regimes.delays
+        last, (first, *others) = self.last(history, x), regimes.delays
+        y = last.tolist() if last.ndim == 1 else list(numbers(last))
         reach, outside = len(y), None if x is None else x[:, 0].tolist()
-        for t, shock in enumerate(numbers(shocks), start=len(history)):
+        for t, shock in enumerate(numbers(shocks), start=history.shape[-1]):
             if regimes.partition:
                 driver = regimes.classify(
                     np.column_stack(np.broadcast_arrays(*y[: -reach - 1 : -1]))
@@ -95,6 +97,20 @@ class ThresholdProcess(Process):
                 value = where(driver > cuts[j - 1], new, value) if j else new
             y.append(value)
         return np.reshape(y[reach:], shocks.shape[::-1]).T
+
+    def bridge(
+        self, parameters: Parameters, history: Array, x: Array | None, rng: np.random.Generator
+    ) -> Array:
+        def step(parameters: Parameters, last: Array, t: int, y: float) -> Array:
+            last = np.pad(last, [(0, 0), (max(self.x_lags), 0)])  # room for x's own past
+            own = None if x is None else x[np.maximum(np.arange(t - last.shape[1], t + 1), 0)]
+            run = partial(self.paths, parameters, last, own)
+            if np.isnan(y):
+                return run(rng.standard_normal((len(last), 1)))[:, 0]
+            mean = run(np.zeros((len(last), 1)))
+            return Normal(mean, run(np.ones((len(last), 1))) - mean).logpdf(np.array(y))[:, 0]
+
+        return particle_bridge(step, parameters, history, max(self.needs(x)), rng)
 
     def growth(self, parameters: Parameters, data: Data, steps: int) -> Array:
         """One explosive regime need not make a TAR explosive, and two stable ones can.
