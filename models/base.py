@@ -207,6 +207,7 @@ class Bound[M: Model]:
         """Those that the likelihood covers."""
         return self.process.times(self.data)
 
+    @loading_pymc()
     def build(self, literal: bool) -> "pm.Model":
         y, x = self.data.y, self.data.regressors
         table = None if x is None else pd.DataFrame(x.values, columns=list(x.names))

@@ -150,4 +150,5 @@ class Sinusoid(Model):
     @property
     def equation(self) -> str:
         level = "intercept + " * self.intercept
-        return f"y[t] = {level}Σ a[j]·cos(2πf[j]t) + b[j]·sin(2πf[j]t) + e[t],  e[t] ~ N(0, v)"
+        waves = "sum of a[j]·cos(2·pi·f[j]·t) + b[j]·sin(2·pi·f[j]·t)"
+        return f"y[t] = {level}{waves} + e[t],  e[t] ~ N(0, v)"

@@ -321,4 +321,4 @@ class TAR(Model):
             "intercept[j] + " * self.intercept,
             "v" if self.variance == "shared" else "v[j]",
         )
-        return f"y[t] = {level}Σ phi[j, i]·y[t-i] + e[t],  e[t] ~ N(0, {v}),  j = {rule}"
+        return f"y[t] = {level}sum of phi[j, i]·y[t-i] + e[t],  e[t] ~ N(0, {v}),  j = {rule}"

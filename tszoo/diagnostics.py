@@ -20,9 +20,10 @@ def _arviz(name: str, values: Array, **options: Any) -> Array:
 
 def ess(values: Array, method: str) -> Array:
     """Effective sample sizes, for arrays whose last two axes are chain and draw."""
-    return _arviz(
-        "ess", values, method=method, **({"prob": (0.05, 0.95)} if method == "tail" else {})
-    )
+    from arviz_base import rcParams
+
+    tails = {"prob": rcParams["stats.ci_prob"]} if method == "tail" else {}  # as in az.summary
+    return _arviz("ess", values, method=method, **tails)
 
 
 def r_hat(values: Array) -> Array:

@@ -22,6 +22,7 @@ from tszoo.analytic.posterior.mixture import Posterior
 from tszoo.checking import FEWEST_DRAWS, Check, judge
 from tszoo.fits import ARFit, Fit, RegressionFit, SinusoidFit, TARFit, fit_class
 from tszoo.models import AR, TAR, Model, Regression, Sinusoid
+from tszoo.models.backend import loading_pymc
 from tszoo.models.base import Bound
 from tszoo.trees import in_chains, to_tree
 
@@ -106,7 +107,8 @@ def fit(  # type: ignore[misc]
     used = method or "nuts"
     about: dict[str, Any] = {}
     if used == "nuts":
-        sampler = _sampler(bound)
+        with loading_pymc():
+            sampler = _sampler(bound)
         (layout, found, statistics), verdict = _nuts(
             bound, sampler, draws, chains, rng, bool(progressbar)
         )

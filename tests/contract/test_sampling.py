@@ -5,12 +5,14 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import arviz as az
 import numpy as np
 import pytest
 
 import tszoo as tz
 from tests.common import (
     ar_series,
+    close,
     lynx,
     noise,
     nuts,
@@ -60,3 +62,11 @@ def test_the_fit_after_an_interrupted_one_works():
 
 def test_the_defaults_with_a_progress_bar():
     assert tz.fit(tz.AR(2), lynx(), seed=3).method == "nuts"
+
+
+def test_arviz_finds_the_same_diagnostics():
+    fit = nuts(tz.AR(2), lynx())
+    theirs = az.summary(fit.idata, round_to="none")[["ess_bulk", "ess_tail", "r_hat"]]
+    close(fit.summary().loc[theirs.index, list(theirs)], theirs)
+    _, found = az.diagnose(fit.idata, return_diagnostics=True, show_diagnostics=False)
+    assert found["treedepth"]["total_samples"] == 4000

@@ -39,7 +39,7 @@ def test_a_wrong_exact_posterior_fails_the_command(tmp_path, monkeypatch, capsys
     assert out.splitlines()[-1] == (
         f"FAILED: 3 of 4 fits failed their check: AR(1), AR(2), {tz.Sinusoid(period=12)!r}"
     )
-    assert "<svg" in (tmp_path / "wrong.svg").read_text()
+    assert "<svg" in (tmp_path / "wrong.svg").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

@@ -42,5 +42,5 @@ def test_the_readme_shows_real_output(capsys):
 
 def test_links_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\(([\w./]+)(?:#[\w-]+)?\)", page.read_text()):
+        for target in re.findall(r"\]\(([\w./]+)(?:#[\w-]+)?\)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), (page.name, target)

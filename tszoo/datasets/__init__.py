@@ -27,7 +27,7 @@ SOURCES = {
     "simulated_ar1": "Simulated: AR(1) with phi 0.7 and unit variance.",
     "simulated_random_walk": "Simulated: a random walk with unit variance.",
     "simulated_ar2": "Simulated: AR(2) with phi (0.5, 0.2) and unit variance, from two zeros.",
-    "simulated_sinusoid": "Simulated: 2 cos(0.2πt) + sin(0.2πt) plus noise of unit variance.",
+    "simulated_sinusoid": "Simulated: 2 cos(0.2 pi t) + sin(0.2 pi t) plus noise of unit variance.",
     "simulated_tar": "Simulated: phi 0.9 when the last value is above 1.5, otherwise -0.3, with "
     "unit variance (exercise 9 of Prado, Ferreira and West's chapter 1).",
 }

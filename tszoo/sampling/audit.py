@@ -13,6 +13,7 @@ import numpy as np
 from tszoo.analytic.data.arguments import Array, Parameters
 from tszoo.analytic.data.layout import Layout, count, spaced, subset
 from tszoo.analytic.posterior.mixture import Posterior
+from tszoo.models.backend import loading_pymc
 from tszoo.models.base import Bound
 from tszoo.prediction import pointwise
 
@@ -50,9 +51,13 @@ class Audit:
 
     def __str__(self) -> str:
         found = ", ".join(f"{route} {spread:.0e}" for route, spread in self.spreads.items())
-        return f"Audit against the PyMC declaration, in log density: {found or 'not possible'}."
+        part = f", on the first {self.rows:,} rows" if self.rows else ""
+        return (
+            f"Audit against the PyMC declaration{part}, in log density: {found or 'not possible'}."
+        )
 
 
+@loading_pymc()
 def audit(bound: Bound, layout: Layout, draws: Parameters, probes: Probes | None) -> Audit:
     """Compare the process, the exact posterior and the fast form, where the fit has them."""
     from tszoo.models.declared import Declaration
