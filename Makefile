@@ -3,7 +3,7 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 SYNC := $(UV) sync --quiet --locked --inexact --compile-bytecode
 
-.PHONY: demo test test-all lab lint notebooks package bench calibrate
+.PHONY: demo test test-all lab lint notebooks package versions bench limits calibrate
 
 demo: $(UV)
 	$(SYNC)
@@ -41,6 +41,11 @@ package: $(UV)
 bench: $(UV)
 	$(SYNC) --group bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# Runs input just inside each size limit under a cap on memory.
+limits: $(UV)
+	$(SYNC)
+	$(BIN)/python -m benchmarks.limits
 
 calibrate: $(UV)
 	$(SYNC) --group calibrate

@@ -21,6 +21,8 @@ from tszoo.prediction import normal_scores
 LEVEL = 0.01
 """Of each test. Their p-values are approximate, and this keeps the false alarms under 5% in all."""
 FEWEST_ROWS = 20
+MOST_ROWS = 100_000
+"""Of a longer series only the last are tested, so that printing a fit stays quick."""
 LONGEST_SEASON = 400
 
 
@@ -69,7 +71,7 @@ def _correlations(values: Array, times: Array, lags: int) -> tuple[Array, Array]
     Without gaps a lag h has n − h pairs, and the squares sum to Ljung and Box's statistic. Given a
     row for each draw, they are averaged, which undoes the negative bias of fitted residuals.
     """
-    n, rows = len(times), np.atleast_2d(values)
+    n, rows, times = len(times), np.atleast_2d(values), times - times[0]
     within = np.zeros((len(rows) + 1, times[-1] + 1))
     within[0, times], within[1:, times] = 1, rows - rows.mean(axis=1, keepdims=True)
     size = fft.next_fast_len(times[-1] + 1 + lags, real=True)
@@ -79,22 +81,24 @@ def _correlations(values: Array, times: Array, lags: int) -> tuple[Array, Array]
     return products[1:] / products[0] * np.sqrt(n * (n + 2) / np.maximum(pairs, 1)), pairs
 
 
-def ljung_box(bound: Bound, residuals: Array, lags: int | None) -> pd.Series:
-    n, used = len(bound.times), bound.process.fitted_lags
+def ljung_box(bound: Bound, times: Array, residuals: Array, lags: int | None) -> pd.Series:
+    n, used = len(times), bound.process.fitted_lags
     if n < used + 3:
         raise ValueError(f"too few rows for a Ljung–Box test: {n}, after fitting {used} lags")
     lags = whole("lags", min(used + 10, n - 1) if lags is None else lags, used + 1, n - 1)
-    z, pairs = _correlations(residuals, bound.times, lags)
+    z, pairs = _correlations(residuals, times, lags)
     df = max(np.count_nonzero(pairs) - used, 1)
     return pd.Series({"statistic": z @ z, "lags": lags, "df": df, "p_value": chdtrc(df, z @ z)})
 
 
-def _autocorrelation(bound: Bound, scores: Array, advise: Callable[[int | None], str]) -> Finding:
+def _autocorrelation(
+    bound: Bound, times: Array, scores: Array, advise: Callable[[int | None], str]
+) -> Finding:
     """Ljung–Box at the first lags, and the largest single lag, which finds a season beyond them."""
-    n, used = len(bound.times), bound.process.fitted_lags
+    n, used = len(times), bound.process.fitted_lags
     scores = np.clip(scores, -3, 3)  # or two outliers would pass for a season
-    first = ljung_box(bound, scores, min(used + min(10, n // 5), n - 1))["p_value"]
-    z, _ = _correlations(scores, bound.times, min(n // 3, LONGEST_SEASON))
+    first = ljung_box(bound, times, scores, min(used + min(10, n // 5), n - 1))["p_value"]
+    z, _ = _correlations(scores, times, min(n // 3, LONGEST_SEASON))
     lag = int(np.abs(z).argmax()) + 1
     single = 2 * len(z) * ndtr(-abs(z[lag - 1]))
     # A season shows at its multiples too, and by chance one of those can be the largest.
@@ -104,9 +108,9 @@ def _autocorrelation(bound: Bound, scores: Array, advise: Callable[[int | None],
     return Finding(2 * min(first, single), f"z = {z[lag - 1]:+.1f} at lag {lag}", advise(season))
 
 
-def _heavy_tails(bound: Bound, scores: Array) -> Finding:
+def _heavy_tails(bound: Bound, times: Array, scores: Array) -> Finding:
     """Anscombe and Glynn's test of the kurtosis."""
-    worst = bound.data.series.index[bound.times[np.abs(scores).argmax()]]
+    worst = bound.data.series.index[times[np.abs(scores).argmax()]]
     return Finding(
         stats.kurtosistest(scores, alternative="greater").pvalue,
         f"kurtosis {stats.kurtosis(scores, fisher=False):.1f}, against 3",
@@ -114,15 +118,15 @@ def _heavy_tails(bound: Bound, scores: Array) -> Finding:
     )
 
 
-def _changing_variance(bound: Bound, scores: Array, predicted: Array) -> Finding:
+def _changing_variance(bound: Bound, times: Array, scores: Array, predicted: Array) -> Finding:
     """Three ways for it to change. Ranks of the residuals' sizes keep heavy tails out of it."""
     n, sizes = len(scores), stats.zscore(stats.rankdata(np.abs(scores - np.median(scores))))
     level = stats.rankdata(predicted) - (n + 1) / 2
     with_level = sizes @ level / max(np.linalg.norm(level), 1)
     drift = np.abs(sizes.cumsum()) / n**0.5
-    clusters = _correlations(sizes, bound.times, 5)[0].sum() / 5**0.5
+    clusters = _correlations(sizes, times, 5)[0].sum() / 5**0.5
     logs = "the logarithm of y, or " * bool(with_level > 2 and np.nanmin(bound.data.y) > 0)
-    when = bound.data.series.index[bound.times[drift.argmax()]]
+    when = bound.data.series.index[times[drift.argmax()]]
     by_regime = "tz.TAR, which has a variance for each regime"
     best = min(
         Finding(2 * ndtr(-abs(with_level)), "most with the level", logs + by_regime),
@@ -134,13 +138,13 @@ def _changing_variance(bound: Bound, scores: Array, predicted: Array) -> Finding
 
 def assess(bound: Bound, parameters: Parameters, advise: Callable[[int | None], str]) -> Adequacy:
     """`advise` says what the family offers for autocorrelation, given any season that it shows."""
-    findings = {}
-    if len(bound.times) >= max(FEWEST_ROWS, bound.process.fitted_lags + 3):
-        scores, predicted = normal_scores(bound, parameters)
+    findings, times = {}, bound.times[-MOST_ROWS:]
+    if len(times) >= max(FEWEST_ROWS, bound.process.fitted_lags + 3):
+        scores, predicted = normal_scores(bound, parameters, times)
         findings = {
-            "autocorrelation": _autocorrelation(bound, scores, advise),
-            "changing variance": _changing_variance(bound, scores.mean(axis=0), predicted),
-            "heavy tails": _heavy_tails(bound, scores.mean(axis=0)),
+            "autocorrelation": _autocorrelation(bound, times, scores, advise),
+            "changing variance": _changing_variance(bound, times, scores.mean(axis=0), predicted),
+            "heavy tails": _heavy_tails(bound, times, scores.mean(axis=0)),
         }
     table = pd.DataFrame(list(findings.values()), list(findings), list(Finding._fields))
     table["p_value"] = table["p_value"].astype(float).clip(upper=1)

@@ -83,7 +83,7 @@ def fit(  # type: ignore[misc]
     analysis, make = bound.analysis, fit_class(bound)
     if analysis is not None:
         size = len(analysis.prior.layout.labels)
-        within_memory("the draws", 4 * chains * draws * size, "ask for fewer")
+        within_memory("the draws", 10 * chains * draws * size, "ask for fewer")
     posterior = bound.require_analysis().posterior if method == "exact" else bound.posterior
     if analysis is not None:
         analysis.review()

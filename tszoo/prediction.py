@@ -21,7 +21,7 @@ from tszoo.analytic.data.arguments import (
     whole,
     within_memory,
 )
-from tszoo.analytic.data.layout import count, spaced, subset
+from tszoo.analytic.data.layout import count, spaced, subset, vectors
 from tszoo.analytic.data.regressors import future_regressors
 from tszoo.analytic.display import Displayed
 from tszoo.analytic.process.base import Distribution, GapError, is_discrete, log_density
@@ -152,7 +152,8 @@ def _one_step(
     """Blocks of the table of draws by times, each with its predictive distribution."""
     process, y, x = bound.process, bound.data.y, bound.data.x
     # A filter runs through the whole series, so it takes a few draws at a time.
-    width = len(times) if process.filters else max(_BLOCK // count(parameters), 1)
+    each = max(count(parameters), vectors(subset(parameters, np.s_[:1]), *parameters).size)
+    width = len(times) if process.filters else max(_BLOCK // each, 1)
     height = max(_BLOCK // width, 1)
     for top, left in product(range(0, count(parameters), height), range(0, len(times), width)):
         block = np.s_[top : top + height, left : left + width]
@@ -176,12 +177,12 @@ def fitted(bound: Bound, parameters: Parameters) -> pd.DataFrame:
     return pd.DataFrame(columns, bound.data.series.index[bound.times])
 
 
-def normal_scores(bound: Bound, parameters: Parameters) -> tuple[Array, Array]:
+def normal_scores(bound: Bound, parameters: Parameters, times: Array) -> tuple[Array, Array]:
     """Φ⁻¹ of the one-step predictive cdf at each value, for some draws, and the mean prediction."""
     parameters = spaced(parameters, int(np.clip(_BLOCK // len(bound.data.y), 1, 100)))
-    y = bound.data.y[bound.times]
+    y = bound.data.y[times]
     below, mean = np.empty((2, count(parameters), len(y)))
-    for block, predicted in _one_step(bound, parameters, bound.times):
+    for block, predicted in _one_step(bound, parameters, times):
         below[block], mean[block] = predicted.cdf(seen := y[block[1]]), predicted.mean()
         if is_discrete(predicted):  # spread each count over its share of (0, 1)
             within = np.random.default_rng(0).random(len(y))[block[1]]

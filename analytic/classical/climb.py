@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tszoo.analytic.batches import in_batches
 from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.process.levinson import from_pacf, to_pacf
 
@@ -124,7 +125,7 @@ def covariance_root(function: Objective, at: Array, steps: Array) -> Array:
     i, j = np.triu_indices(d)
     moves = np.diag(steps)
     corners = [at + a * moves[i] + b * moves[j] for a, b in product([1, -1], repeat=2)]
-    values = function(np.vstack(corners)).reshape(4, -1)
+    values = in_batches(function, np.vstack(corners), 64).reshape(4, -1)
     hessian = np.zeros((d, d))
     hessian[j, i] = np.array([1, -1, -1, 1]) @ values / (4 * steps[i] * steps[j])
     curvature, axes = np.linalg.eigh(-hessian)

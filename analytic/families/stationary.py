@@ -17,7 +17,13 @@ from tszoo.analytic.data.arguments import Array, NoExactPosterior, Parameters
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.layout import vectors
 from tszoo.analytic.families.analysis import Analysis
-from tszoo.analytic.gaussian.conditional import Conditional, condition, joint_peak, log_evidence
+from tszoo.analytic.gaussian.conditional import (
+    Conditional,
+    batch_size,
+    condition,
+    joint_peak,
+    log_evidence,
+)
 from tszoo.analytic.gaussian.factor import Factor
 from tszoo.analytic.gaussian.priors import RegressionPrior
 from tszoo.analytic.marginals.base import Blurred, Marginal, Steps
@@ -38,7 +44,8 @@ class StationaryAnalysis(Analysis["StationaryPosterior"]):
 
     @property
     def nuts_work(self) -> int:
-        return 8 * self.whitener.filtered.size * (self.p + self.q)
+        data = self.whitener
+        return (8 * data.filtered.size + data.lagged.size * data.k // 2) * (self.p + self.q)
 
     def regression(self, pacf: Array) -> tuple[Factor, RegressionPrior, Array]:
         """Given each row of pacf: the regression, its prior, and the rest of log p(y, pacf)."""
@@ -50,8 +57,12 @@ class StationaryAnalysis(Analysis["StationaryPosterior"]):
 
     def log_joint(self, pacf: Array) -> Array:
         """log p(y, pacf), with the coefficients and v integrated out."""
-        factor, prior, rest = self.regression(pacf)
-        return rest + log_evidence(factor, prior)
+
+        def evaluate(some: Array) -> Array:
+            factor, prior, rest = self.regression(some)
+            return rest + log_evidence(factor, prior)
+
+        return in_batches(evaluate, pacf, 2 * batch_size(self.whitener.k))
 
     def _summit(self, function: Callable[[Array], Array]) -> Array:
         return summit(function, self.whitener.rough_pacf(), self.p, self.n)
@@ -140,8 +151,7 @@ def integrate_pacf(
     """
 
     def evaluate(angles: Array) -> Array:
-        found = in_batches(lambda some: _over_angles(log_density, some), angles, 8192)
-        return np.column_stack([found, angles[:, :p]])
+        return np.column_stack([_over_angles(log_density, angles), angles[:, :p]])
 
     def at_root(found: Array, widths: Array) -> Array:
         return 8.0 * (found[:, 1:] + widths[:, :p] > np.pi / 2).any(axis=1)
@@ -158,7 +168,9 @@ class StationaryPosterior(GridPosterior):
         tolerance = {1: (1e-9, 1e-7), 2: (1e-5, 1e-4)}[dims][len(whitener.filtered) > 20]
         # A long series has a sharp peak, which few cells find; those near an MA unit root are slow.
         cells = 12 if analysis.q and len(whitener.table) > 2000 else 128 // dims**2
-        self._lay(*integrate_pacf(analysis.log_joint, dims, tolerance, cells, analysis.p))
+        self._lay(
+            *integrate_pacf(analysis.log_joint, dims, tolerance, cells, analysis.p * (dims > 1))
+        )
 
     def given(self, states: Array) -> list[Conditional]:
         return [condition(*self.analysis.regression(from_angles(states))[:2])]

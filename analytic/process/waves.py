@@ -98,7 +98,7 @@ class Trend:
 
     def design(self, times: Array, x: Array | None) -> Array:
         width = self.intercept + 2 * len(self.frequencies) + (0 if x is None else x.shape[1])
-        within_memory("the design", len(times) * width, "use fewer rows or columns")
+        within_memory("the design", 3 * len(times) * width, "use fewer rows or columns")
         columns = wave_columns(self.frequencies, times) + ([] if x is None else list(x[times].T))
         return with_ones(columns, self.intercept, len(times))
 

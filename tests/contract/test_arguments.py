@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tszoo as tz
-from tests.common import ar_series, noise, quick
+from tests.common import ROOT, ar_series, noise, quick
 from tszoo.priors import Conjugate, HalfNormal, Independent, InverseGamma, Reference, Uniform
 
 Y = ar_series([0.5], 60)
@@ -138,3 +138,11 @@ def test_input_past_the_limits_is_refused_quickly_in_2_gb():
     for line in lines:
         assert float(line.split()[0]) < 1, line  # processor time, which other work cannot stretch
         assert "limit of" in line or "whole number from" in line
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="the memory cap is Linux's")
+@pytest.mark.parametrize("name", ["AR(2), rows", "AR(1) errors, rows", "forecast, steps"])
+def test_input_just_inside_a_limit_runs_in_2_gb(name):
+    """`make limits` runs the rest."""
+    subprocess.run([sys.executable, "-m", "benchmarks.limits", name], check=True, cwd=ROOT)

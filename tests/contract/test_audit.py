@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 import tszoo as tz
-from tests.common import PRIORS, every_prior, lynx, nuts, overwhelming, quick, sound
+from tests.common import PRIORS, ar_series, every_prior, lynx, nuts, overwhelming, quick, sound
 from tests.registry import BUILT_IN, CASES, GAPPY, each, every_case, fit_of
 from tszoo.analytic.families.tar.splits import Splits
 from tszoo.analytic.gaussian.factor import Factor
 from tszoo.analytic.posterior import mixture
 from tszoo.analytic.posterior.grid import GridPosterior
 from tszoo.analytic.process import arma, autoregression, theory
+from tszoo.analytic.process.autoregression import Autoregression
 from tszoo.models.fast import fast_form, stationary
 from tszoo.priors import Conjugate, HalfCauchy, Independent, Reference, Uniform
 from tszoo.sampling.audit import audit
@@ -189,3 +190,14 @@ def test_the_audit_runs_once_and_only_when_a_check_is_asked_for(monkeypatch):
     assert not calls
     fit.check(), fit.check(), str(fit)
     assert len(calls) == 1
+
+
+def test_a_very_long_series_is_audited_on_its_first_rows(monkeypatch):
+    y = ar_series([0.5, -0.3], 300_000)
+    assert "on the first 200,000 rows" in str(check := quick(tz.AR(2), y).check())
+    assert check.passed
+    factor = Autoregression.factor
+    monkeypatch.setattr(
+        Autoregression, "factor", lambda _, *given: factor(Autoregression([2, 1], True), *given)
+    )
+    assert not quick(tz.AR(2), y).check().passed

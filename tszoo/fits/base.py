@@ -206,13 +206,13 @@ class Fit[M: Model](Displayed):
         Where the noise has none, as a Cauchy's has not, they are normal scores instead.
         """
         if not np.isfinite((fitted := self.fitted())["sd"]).all():
-            scores = prediction.normal_scores(self.bound, self.parameters)[0].mean(axis=0)
-            return pd.Series(scores, fitted.index, name="residual")
+            scores = prediction.normal_scores(self.bound, self.parameters, self.bound.times)[0]
+            return pd.Series(scores.mean(axis=0), fitted.index, name="residual")
         return ((fitted["observed"] - fitted["mean"]) / fitted["sd"]).rename("residual")
 
     def ljung_box(self, lags: int | None = None) -> pd.Series:
         """Test the residuals for autocorrelation, by default at 10 lags beyond the model's."""
-        return ljung_box(self.bound, self.residuals().to_numpy(), lags)
+        return ljung_box(self.bound, self.bound.times, self.residuals().to_numpy(), lags)
 
     def adequacy(self) -> Adequacy:
         """Does the model describe these data? `.passed`, and a `.table` of three tests.

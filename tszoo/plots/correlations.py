@@ -114,7 +114,7 @@ def residuals(fit: Fit, *, axes: Any = None) -> Array:
     legend(lagged)
     title = None
     if n >= bound.process.fitted_lags + 3:
-        test = ljung_box(bound, errors.to_numpy(), None)
+        test = ljung_box(bound, bound.times, errors.to_numpy(), None)
         title = f"Ljung–Box p = {test['p_value']:.2g} at {test['lags']:.0f} lags"
     name(lagged, "lag", "autocorrelation", title)
 

@@ -25,6 +25,8 @@ TOLERANCE = 1e-3
 MOST_DROPPED = 1e-5
 """The posterior mass near any one state that the exact posterior may have left out."""
 POINTS = 8
+MOST_ROWS, MOST_VALUES = 200_000, 20_000_000
+"""A declaration holds several copies of its columns, so a larger problem is audited on a part."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Audit:
     spreads: dict[str, float] = field(default_factory=dict)
     """For each route compared, the range of its log density less the declaration's."""
     failures: list[str] = field(default_factory=list)
+    rows: int | None = None
+    """How many of the first rows it covers, if not all."""
 
     def record(self, route: str, gaps: Array, rounding: Array | float) -> None:
         self.spreads[route] = spread = float(np.ptp(gaps))
@@ -63,6 +67,13 @@ def audit(bound: Bound, layout: Layout, draws: Parameters, probes: Probes | None
     from tszoo.models.declared import Declaration
 
     result, draws, rng = Audit(), spaced(draws, POINTS), np.random.default_rng(0)
+    if len(bound.data.y) > (rows := min(MOST_ROWS, MOST_VALUES // len(layout.labels))):
+        result.rows, probes = rows, None
+        try:
+            bound = Bound(bound.model, bound.resolved, bound.data.head(rows))
+            draws = bound.posterior.sample(POINTS, rng) if bound.posterior else draws
+        except ValueError:  # such as a regressor that is still zero
+            return result
     with np.errstate(all="ignore"):
         try:
             declared = Declaration(bound.build(literal=True))

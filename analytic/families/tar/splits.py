@@ -20,7 +20,7 @@ from tszoo.analytic.gaussian.conditional import batch_size
 from tszoo.analytic.gaussian.factor import Factor, log_det, running_gram, side_by_side
 from tszoo.analytic.gaussian.priors import Trimmed, Uniform
 
-MAX_SPLITS = 15_000_000
+MAX_SPLITS = 8_000_000
 
 
 class Splits:
