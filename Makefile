@@ -38,6 +38,10 @@ package: $(UV)
 	$(SYNC)
 	bash .ci/package
 
+# Runs the README's example on the lowest declared versions, and on the newest with Python 3.13.
+versions: $(UV)
+	bash .ci/versions
+
 bench: $(UV)
 	$(SYNC) --group bench
 	$(BIN)/python -m benchmarks $(ARGS)
