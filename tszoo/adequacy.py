@@ -26,6 +26,14 @@ MOST_ROWS = 100_000
 LONGEST_SEASON = 400
 
 
+class Remedies(NamedTuple):
+    """What a family has to offer."""
+
+    memory: Callable[[int | None], str]
+    """For autocorrelation, given the season that it shows, if any."""
+    variance: str
+
+
 class Finding(NamedTuple):
     p_value: float
     detail: str
@@ -118,7 +126,9 @@ def _heavy_tails(bound: Bound, times: Array, scores: Array) -> Finding:
     )
 
 
-def _changing_variance(bound: Bound, times: Array, scores: Array, predicted: Array) -> Finding:
+def _changing_variance(
+    bound: Bound, times: Array, scores: Array, predicted: Array, by_regime: str
+) -> Finding:
     """Three ways for it to change. Ranks of the residuals' sizes keep heavy tails out of it."""
     n, sizes = len(scores), stats.zscore(stats.rankdata(np.abs(scores - np.median(scores))))
     level = stats.rankdata(predicted) - (n + 1) / 2
@@ -127,7 +137,6 @@ def _changing_variance(bound: Bound, times: Array, scores: Array, predicted: Arr
     clusters = _correlations(sizes, times, 5)[0].sum() / 5**0.5
     logs = "the logarithm of y, or " * bool(with_level > 2 and np.nanmin(bound.data.y) > 0)
     when = bound.data.series.index[times[drift.argmax()]]
-    by_regime = "tz.TAR, which has a variance for each regime"
     best = min(
         Finding(2 * ndtr(-abs(with_level)), "most with the level", logs + by_regime),
         Finding(kolmogorov(drift.max()), "most over time", f"{logs}the values after {when} alone"),
@@ -136,14 +145,15 @@ def _changing_variance(bound: Bound, times: Array, scores: Array, predicted: Arr
     return best._replace(p_value=3 * best.p_value)
 
 
-def assess(bound: Bound, parameters: Parameters, advise: Callable[[int | None], str]) -> Adequacy:
-    """`advise` says what the family offers for autocorrelation, given any season that it shows."""
+def assess(bound: Bound, parameters: Parameters, remedies: Remedies) -> Adequacy:
     findings, times = {}, bound.times[-MOST_ROWS:]
     if len(times) >= max(FEWEST_ROWS, bound.process.fitted_lags + 3):
         scores, predicted = normal_scores(bound, parameters, times)
         findings = {
-            "autocorrelation": _autocorrelation(bound, times, scores, advise),
-            "changing variance": _changing_variance(bound, times, scores.mean(axis=0), predicted),
+            "autocorrelation": _autocorrelation(bound, times, scores, remedies.memory),
+            "changing variance": _changing_variance(
+                bound, times, scores.mean(axis=0), predicted, remedies.variance
+            ),
             "heavy tails": _heavy_tails(bound, times, scores.mean(axis=0)),
         }
     table = pd.DataFrame(list(findings.values()), list(findings), list(Finding._fields))

@@ -5,7 +5,7 @@ import pytest
 from scipy import signal, stats
 
 import tszoo as tz
-from tests.common import ar_series, close, noise, overwhelming, quick
+from tests.common import ar_series, close, lynx, noise, overwhelming, quick
 from tests.registry import every_case, fit_of
 
 
@@ -89,3 +89,8 @@ def test_every_family_is_tested(case):
     adequacy = fit_of(case).adequacy()
     assert adequacy.table["p_value"].between(0, 1).tolist() == [True] * 3
     assert adequacy.line in str(fit_of(case))
+
+
+def test_the_advice_for_a_tar_can_be_followed():
+    assert "Try other delays" in str(quick(tz.TAR(2, delay=2), lynx()))
+    assert quick(tz.TAR(2, delay=[1, 2, 3]), lynx()).adequacy().passed

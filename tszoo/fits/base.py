@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from tszoo import prediction, storage
-from tszoo.adequacy import Adequacy, assess, ljung_box
+from tszoo.adequacy import Adequacy, Remedies, assess, ljung_box
 from tszoo.analytic.data.arguments import (
     MAX_DRAWS,
     Draws,
@@ -223,7 +223,12 @@ class Fit[M: Model](Displayed):
 
     @cached_property
     def _adequacy(self) -> Adequacy:
-        return assess(self.require_process(), self.parameters, self._more_memory)
+        remedies = Remedies(self._more_memory, self._other_variance)
+        return assess(self.require_process(), self.parameters, remedies)
+
+    @property
+    def _other_variance(self) -> str:
+        return "tz.TAR, which has a variance for each regime"
 
     def _more_memory(self, season: int | None) -> str:
         """What to try when the residuals are autocorrelated, perhaps most at a seasonal lag."""

@@ -54,6 +54,12 @@ class TARFit(Fit[TAR]):
     def _more_memory(self, season: int | None) -> str:
         return f"lag {season} in each regime" if season else "a higher order, or another delay"
 
+    @property
+    def _other_variance(self) -> str:
+        if self.model.variance == "shared":
+            return "variance='separate'"
+        return "other delays, or regimes=3"
+
     def notes(self) -> list[str]:
         rates = ", ".join(f"{step} {rate:.2f}" for step, rate in self.acceptance.items())
         return [f"Rule: {self.rule()}", *[f"Acceptance: {rates}"] * bool(rates)]
