@@ -20,7 +20,7 @@ from tszoo.analytic.data.arguments import (
     vector,
 )
 from tszoo.analytic.data.dataset import Data
-from tszoo.analytic.data.regressors import read_regressors
+from tszoo.analytic.data.regressors import Coding, read_regressors
 from tszoo.analytic.data.series import varying
 from tszoo.analytic.families.analysis import Analysis
 from tszoo.analytic.gaussian.priors import REFERENCE
@@ -100,8 +100,9 @@ class Model(ABC):
         """Check the data, and put them in time order."""
         if x is not None and not self.takes_x:
             raise ValueError(f"{type(self).__name__} takes no x; use tz.Regression for regressors")
-        data = Data.read(y, x, getattr(self, "intercept", True))
-        if getattr(self, "prior", None) in (None, REFERENCE) or not data.series.observed.any():
+        proper = getattr(self, "prior", None) not in (None, REFERENCE)
+        data = Data.read(y, x, Coding(getattr(self, "intercept", True), proper))
+        if not proper or not data.series.observed.any():
             varying(data.series)
         return data
 

@@ -8,10 +8,11 @@ import pandas as pd
 
 from tszoo.analytic.data.arguments import MAX_ARMA_ORDER, Array, Seed, number, one_of, vector, whole
 from tszoo.analytic.data.dataset import Data
+from tszoo.analytic.data.layout import Layout
 from tszoo.analytic.data.regressors import read_regressors
 from tszoo.analytic.families.analysis import Analysis
 from tszoo.analytic.families.regression import CorrelatedErrors, white_errors
-from tszoo.analytic.gaussian.priors import Prior, Reference, require_prior
+from tszoo.analytic.gaussian.priors import Conjugate, Prior, Reference, require_prior
 from tszoo.analytic.process.arma_errors import ARMAErrors
 from tszoo.analytic.process.base import Process
 from tszoo.analytic.process.theory import is_stationary
@@ -77,6 +78,9 @@ class Regression(Model):
         return ARMAErrors(Trend(self.intercept, self.frequencies), self.ar, self.ma)
 
     def resolve(self, data: Data) -> Self:
+        if isinstance(self.prior, Conjugate):
+            terms = Trend(self.intercept, self.frequencies).variables(data.regressors)
+            return replace(self, prior=self.prior.matched(Layout(terms).labels))
         return replace(self, prior=self.prior or Reference())
 
     def analyse(self, data: Data) -> Analysis[Any]:

@@ -19,6 +19,7 @@ from tszoo.analytic.data.arguments import (
 )
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.layout import Layout
+from tszoo.analytic.data.regressors import Coding
 from tszoo.analytic.data.series import Series, varying
 from tszoo.analytic.gaussian.factor import Factor
 from tszoo.analytic.process.autoregression import Autoregression
@@ -38,7 +39,7 @@ class _Ordinary:
 
     def __init__(self, y: Any, x: Any, intercept: bool) -> None:
         one_of("intercept", intercept, [True, False])
-        data, trend = Data.read(y, x, intercept), Trend(intercept)
+        data, trend = Data.read(y, x, Coding(intercept)), Trend(intercept)
         self.series = varying(data.series)
         data.require_x()
         self.labels = Layout(trend.variables(data.regressors)).labels

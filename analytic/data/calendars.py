@@ -41,7 +41,19 @@ class Reading:
 
     @property
     def kept(self) -> bool:
-        return not self.faults.any() and np.mean(np.diff(self.places) == 1) >= 0.25
+        single = np.mean(np.diff(self.places) == 1)
+        # With gaps and lateness both to choose, some step would suit any few labels.
+        chance = (
+            len(self.places) < 20
+            and single < 1
+            and self.on_time < 0.5
+            and self.miss > self.length / 20
+        )
+        return not self.faults.any() and single >= 0.25 and not chance
+
+    @property
+    def on_time(self) -> float:
+        return float(np.mean(np.abs(self.late) < 1e-3 * self.length))
 
     @property
     def miss(self) -> float:
@@ -57,15 +69,19 @@ def read_calendar(labels: pd.Index) -> Reading:
             return reading
     if kept := [reading for reading in tried if reading.kept]:
         closest = min(reading.miss for reading in kept)
-        return next(reading for reading in kept if reading.miss <= 4 * closest)
+        best = next(reading for reading in kept if reading.miss <= 4 * closest)
+        # A calendar that all but a stray label keep exactly is the real one, and that is an error.
+        tried = [each for each in tried if each.on_time > 0.85 and each.faults.any()]
+        if best.on_time > 0.5 or not tried:
+            return best
     nearest = min(tried, key=lambda each: each.faults.sum() if each.faults.any() else len(labels))
     at = max(int(nearest.faults.argmax()), 1)
     cure = "Average the values over regular steps, with NaN in the empty ones, as y.resample does"
     if isinstance(labels, pd.DatetimeIndex):
         cure += "; or if each stands for its day or month, say so with y.to_period"
     raise ValueError(
-        f"y's index has no common step: see {labels[at - 1]} and {labels[at]}. The models need "
-        f"evenly spaced times. {cure}"
+        f"y's index has no common step: see {labels[at - 1]} and {labels[at]}. They share a "
+        f"step, or have strayed from the even spacing that the models need. {cure}"
     )
 
 
@@ -159,7 +175,7 @@ def _by_month(wall: pd.DatetimeIndex, months: float, day: int) -> Iterator[Readi
         found.append(_on_offset(wall, step, typical, length))
         if found[-1].kept and not found[-1].miss and abs(found[-1].shift) < day:
             break
-    yield min(found, key=lambda each: (not each.kept, each.miss, abs(each.shift)))
+    yield min(found, key=lambda each: (each.miss, abs(each.shift)))
 
 
 def _on_offset(wall: pd.DatetimeIndex, step: Any, typical: pd.Timestamp, length: float) -> Reading:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from tszoo.analytic.data.arguments import Array
-from tszoo.analytic.data.regressors import Regressors, as_regressors, x_table
+from tszoo.analytic.data.regressors import Coding, Regressors, as_regressors, x_table
 from tszoo.analytic.data.series import Series, as_series
 
 
@@ -14,12 +14,12 @@ class Data:
     regressors: Regressors | None = None
 
     @classmethod
-    def read(cls, y: Any, x: Any, intercept: bool) -> Self:
-        """From what a user gave. `intercept` says whether a category needs a baseline."""
+    def read(cls, y: Any, x: Any, coding: Coding) -> Self:
+        """From what a user gave."""
         if x is None or isinstance(x, Regressors):
             return cls(as_series(y), x)
         series = as_series(y, table := x_table(x))
-        return cls(series, as_regressors(table, series, intercept))
+        return cls(series, as_regressors(table, series, coding))
 
     @property
     def y(self) -> Array:

@@ -1,5 +1,6 @@
 """Time labels as people write them: numbers, dates, periods, durations or text."""
 
+import re
 import warnings
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 from tszoo.analytic.data.arguments import Array
 
 TIMES = pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex
+_QUARTER = r"\d{4}[- ]?Q[1-4]"
 _CODES = {
     10: (4, "a year and a quarter, as in 20241"),
     100: (59, "a month, a week, a day or a minute in its last two digits, as in 202401"),
@@ -52,21 +54,38 @@ def _from_text(text: pd.Index, owner: str) -> pd.Index:
         refuse_packed(numbers.sort_values())
         if not text.str.fullmatch(r"[12]\d{3}").all():  # which ISO 8601 reads as years
             return as_labels(numbers, owner)
-    if (quarters := text.str.fullmatch(r"\d{4}-?Q[1-4]")).all():
-        return pd.PeriodIndex(text, freq="Q")
+    if (quarters := text.str.fullmatch(_QUARTER)).all():
+        return pd.PeriodIndex(text.str.replace(" ", ""), freq="Q")
+    if len(text) > 1 and all(map(_spans_two_years, text)):
+        raise ValueError(
+            f"{owner}'s labels, such as {text[0]!r}, look like spans of two years. Keep the first "
+            "of each, with index.str[:4].astype(int)"
+        )
     # Without a year, pandas would supply one: "Jan-20" is a day to it.
     dated = text.where(text.str.contains(r"\d{4}") & ~quarters)
     dates = _parse(dated, format="mixed")
-    if (unread := dates.isna() & ~quarters).any() or quarters.any():
+    if (unread := dates.isna() & ~quarters).mean() > 0.25:
+        raise ValueError(
+            f"pandas cannot read {owner}'s labels, such as {text[unread.argmax()]!r}, as dates "
+            "with a four-digit year. Convert them with pd.to_datetime(..., format=...) or "
+            "pd.to_timedelta"
+        )
+    if unread.any() or quarters.any():
         row = (unread if unread.any() else quarters).argmax()
         raise ValueError(
             f"{owner}'s label {text[row]!r}, in row {row}, is not a date with its year. Drop that "
-            "row, or convert the labels with pd.to_datetime(..., format=...) or pd.to_timedelta"
+            "row, or mend it"
         )
     if not text.str.match(r"\d{4}").all():
         dates = _either_order(text, dates, owner)
     # Offsets that change with the clocks name no zone, so the latest one stands.
     return dates.tz_convert(pd.to_datetime(text[[dates.argmax()]], format="mixed").tz)
+
+
+def _spans_two_years(label: str) -> bool:
+    """As 2001-02 may, which pandas takes for a February."""
+    found = re.fullmatch(r"(\d{4})[-/](?:\d\d)?(\d\d)", label)
+    return found is not None and (int(found[1]) + 1) % 100 == int(found[2])
 
 
 def _parse(text: pd.Index, **options: Any) -> pd.DatetimeIndex:
@@ -100,7 +119,8 @@ def holds_times(column: Any) -> bool:
     first = pd.Index(column[:100]).dropna()[:1]
     if column.dtype.kind in "mM" or isinstance(first, TIMES):
         return True
-    text = first.astype(str)
+    if (text := first.astype(str)).str.fullmatch(_QUARTER).any():
+        return True
     written = text.str.contains(r"\d{4}.|.\d{4}|\d/\d+/\d") & ~text.str.fullmatch(r"[\d,]*\.?\d*")
     return bool((written & _parse(text, format="mixed").notna()).any())
 

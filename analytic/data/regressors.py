@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,15 @@ type Levels = Mapping[str, Sequence[str]]
 _NO_HEADER = ("Unnamed: ", "_duplicated_", "__UNNAMED__")  # as pandas and polars name such a column
 
 
+class Coding(NamedTuple):
+    """What decides a category's dummies."""
+
+    intercept: bool
+    """If there is one, each category needs a baseline."""
+    proper: bool = False
+    """Under a proper prior, a declared level that does not occur keeps its dummy."""
+
+
 @dataclass(frozen=True, eq=False)
 class Regressors:
     """One row for each step of a timeline; NaN where the user gave none."""
@@ -29,6 +38,8 @@ class Regressors:
     """Those of each categorical column that the user gave, from its baseline on."""
     given: tuple[str, ...] = ()
     """The user's own columns, if dummies have taken the place of some."""
+    key: str | None = None
+    """The name of a column that holds times, though they may be plain numbers such as years."""
 
     def head(self, length: int) -> "Regressors":
         return replace(self, values=self.values[:length])
@@ -59,6 +70,18 @@ def x_table(x: Any) -> Table:
     return table
 
 
+def _keyed(table: Table, key: str | None) -> Table:
+    """With the column of that name as its times. If there is no other, it is a regressor too."""
+    if table.times is not None or key not in (names := _names(table)):
+        return table
+    times = pd.Index(table.columns[names.index(key)], name=key)
+    return replace(table.without([name == key and len(names) > 1 for name in names]), times=times)
+
+
+def _by_time(table: Table, series: Series, key: str | None) -> bool:
+    return table.times is not None and (isinstance(series.index, TIMES) or table.times.name == key)
+
+
 def _names(table: Table) -> tuple[str, ...]:
     return tuple(f"x{j + 1}" if name is None else str(name) for j, name in enumerate(table.names))
 
@@ -70,19 +93,24 @@ def _as_levels(column: Any) -> pd.Categorical:
     return pd.Categorical(np.array([*text, None])[found.codes], list(dict.fromkeys(text)))
 
 
-def _levels(name: str, column: Any, used: Array) -> tuple[str, ...] | None:
+def _levels(name: str, column: Any, used: Array, proper: bool) -> tuple[str, ...] | None:
     """Those that occur in the rows used, if the column is categorical or is text."""
     if column.dtype.kind not in "OUT":
         return None
+    if proper and isinstance(column.dtype, pd.CategoricalDtype):
+        return tuple(_as_levels(column).categories)
     levels = _as_levels(column)[used].remove_unused_categories().categories
     if not isinstance(column.dtype, pd.CategoricalDtype):
-        numeric = levels.str.fullmatch(r"[-+$€£]?[\d.,\s]+([eE][-+]?\d+)?%?|True|False")
+        numeric = levels.str.fullmatch(
+            r"[-+$€£]?[\d.,\s]+([eE][-+]?\d+)?%?|-?\d+[.,]\d+ ?\D+|True|False"
+        )
         if not len(levels) or np.mean(numeric) >= 0.5:  # numbers, of which some may be miswritten
             return None
-    if len(levels) < 2 or len(levels) == len(used) > 2:
+    if len(levels) < 2 or len(levels) > max(len(used) / 2, 4):
         raise ValueError(
             f"x's column {name!r} holds text or categories with {len(levels)} level(s) in "
-            f"{len(used)} rows, so it can explain nothing. Drop it, or convert it to numbers"
+            f"{len(used)} rows. Drop it, convert it to numbers, or fill any blanks with a level; "
+            "to update a prior, give it a Categorical with all its levels"
         )
     return tuple(levels)
 
@@ -108,15 +136,18 @@ def _dummies(given: Sequence[str], levels: Levels) -> list[str]:
     return [name for names in each for name in names]
 
 
-def _regressors(table: Table, rows: Array | None, used: Array, intercept: bool) -> Regressors:
+def _regressors(table: Table, rows: Array | None, used: Array, coding: Coding) -> Regressors:
     """A category's first level is its baseline. With no intercept, the first category has none."""
     given = _names(table)
-    found = {name: _levels(name, column, used) for name, column in zip(given, table.columns)}
+    found = {
+        name: _levels(name, column, used, coding.proper)
+        for name, column in zip(given, table.columns)
+    }
     levels = {name: own for name, own in found.items() if own}
     every = _dummies(given, levels)
     if repeated := [name for name, n in Counter([*every, *levels]).items() if n > 1]:
         raise ValueError(f"x has two columns named {repeated[0]!r}; drop or rename one")
-    baselines = [f"{name}={own[0]}" for name, own in levels.items()][not intercept :]
+    baselines = [f"{name}={own[0]}" for name, own in levels.items()][not coding.intercept :]
     names = tuple(name for name in every if name not in baselines)
     whole("the number of columns of x, with its dummies,", len(names), 1, MAX_COEFFICIENTS)
     values = _encode(table, given, levels, rows)
@@ -127,7 +158,7 @@ def _regressors(table: Table, rows: Array | None, used: Array, intercept: bool) 
 def read_regressors(x: Any, intercept: bool = True) -> tuple[Regressors, pd.Index | None]:
     """The table in its own order, and its labels if it has any."""
     table = x_table(x)
-    return _regressors(table, None, np.arange(len(table)), intercept), table.labels
+    return _regressors(table, None, np.arange(len(table)), Coding(intercept)), table.labels
 
 
 def _lookup(labels: pd.Index, series: Series, wanted: pd.Index) -> Array:
@@ -141,7 +172,7 @@ def _lookup(labels: pd.Index, series: Series, wanted: pd.Index) -> Array:
 
 def _match(table: Table, series: Series) -> Array:
     """The row of x for each step of the series, or −1."""
-    by_time = table.times is not None and isinstance(series.index, TIMES)
+    by_time = _by_time(table, series, series.key)
     labels, given = table.times if by_time else table.index, series.rows
     places = np.arange(len(series)) if series.places is None else series.places
     if labels is None or given is None or (labels.equals(given) and not by_time):
@@ -160,7 +191,7 @@ def _match(table: Table, series: Series) -> Array:
         if extra.size and (rows >= 0)[series.observed].all():
             raise ValueError(
                 f"x and y have mismatched rows: y has none for {labels[extra[0]]} ({len(extra)} "
-                "extra in x). Use x.loc[y.index], and pass future rows to forecast"
+                "extra in x). Keep the rows at y's times, and pass future ones to forecast"
             )
         return rows
     rows = np.full(len(series), -1)
@@ -168,17 +199,17 @@ def _match(table: Table, series: Series) -> Array:
     return rows
 
 
-def as_regressors(x: Any, series: Series, intercept: bool = True) -> Regressors:
+def as_regressors(x: Any, series: Series, coding: Coding) -> Regressors:
     """Match x to y: by time or index when both have one, otherwise row by row as given."""
     if isinstance(x, Regressors):
         return x
-    rows = _match(table := x_table(x), series)
+    rows = _match(table := _keyed(x_table(x), series.key), series)
     if (absent := np.flatnonzero((rows < 0) & series.observed)).size:
         raise ValueError(
             f"x and y have mismatched rows: x has none for {series.index[absent[0]]} "
             f"({absent.size} missing in all). Give x the times of y"
         )
-    return _regressors(table, rows, rows[series.observed], intercept)
+    return replace(_regressors(table, rows, rows[series.observed], coding), key=series.key)
 
 
 def future_regressors(x: Any, past: Regressors, series: Series, index: pd.Index) -> Array:
@@ -187,14 +218,17 @@ def future_regressors(x: Any, past: Regressors, series: Series, index: pd.Index)
     wanted = f"{list(given)} from {index[0]} to {index[-1]} ({len(index)} rows)"
     if x is None:
         raise ValueError(f"this forecast needs future values of x: pass x with {wanted}")
-    table = x_table(x)
+    table = _keyed(x_table(x), past.key)
     names, rows = _names(table), np.arange(len(table))
     if None not in table.names and (past.named or set(names) & set(given)):
         if absent := [name for name in given if name not in names]:
             raise ValueError(f"the future x lacks the column {absent[0]!r}; it needs {wanted}")
         table = replace(table, columns=[table.columns[names.index(name)] for name in given])
-    # pandas' default index 0, 1, ... says nothing about time, unless it covers the future.
-    if (labels := table.labels if isinstance(index, TIMES) else table.index) is not None:
+    # Row numbers say nothing about dates, nor 0, 1, ... about any time unless they cover it.
+    labels = table.times if _by_time(table, series, past.key) else table.index
+    if labels is not None and not (
+        isinstance(index, TIMES) and labels.dtype.kind == "i" and labels.is_monotonic_increasing
+    ):
         if ((found := _lookup(labels, series, index)) >= 0).all():
             rows = found
         elif not is_default(labels):

@@ -12,7 +12,20 @@ from tszoo.analytic.data.labels import as_labels, blank
 from tszoo.analytic.data.tables import Table, as_floats, as_table
 from tszoo.analytic.data.timeline import Timeline, locate
 
-_TIME_NAMES = {"date", "day", "ds", "month", "period", "t", "time", "timestamp", "week", "year"}
+_TIME_NAMES = {
+    "date",
+    "day",
+    "ds",
+    "month",
+    "period",
+    "quarter",
+    "t",
+    "time",
+    "timestamp",
+    "ts",
+    "week",
+    "year",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +39,8 @@ class Series:
     """Where the user's rows lie, unless they are the timeline itself; −1 for a blank one."""
     rows: pd.Index | None = None
     """The index that those rows came with, if they had any labels."""
+    key: str | None = None
+    """The name of the column that gave the times, if one did. One of that name aligns x."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -66,7 +81,8 @@ def _one_column(y: Any) -> Table:
         table = table.dated("y", named) if sum(named) == 1 else table
     if len(names := table.names) != 1:
         shown = f" {names}" if len(names) < 12 and None not in names else ""
-        keep = "" if table.times is None else f", beside {table.times.name!r}"
+        keep = ", and make any column of times the index"
+        keep = keep if table.times is None else f", beside {table.times.name!r}"
         raise ValueError(f"y must be one series, got {len(names)} columns{shown}; select one{keep}")
     return table
 
@@ -103,7 +119,8 @@ def as_series(y: Any, x: Table | None = None) -> Series:
     values.flags.writeable = False
     name = "y" if table.names[0] is None else str(table.names[0])
     rows = None if table.labels is None else index
-    return Series(values, timeline, name, int((~kept).sum()), places, rows)
+    key = None if table.times is None else str(table.times.name)
+    return Series(values, timeline, name, int((~kept).sum()), places, rows, key)
 
 
 def is_default(index: pd.Index) -> bool:

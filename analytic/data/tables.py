@@ -88,6 +88,7 @@ def as_floats(column: Any, owner: str, labels: pd.Index | None) -> Array:
         raise ValueError(f"{owner} must hold real numbers, got {column.dtype}")
     if column.dtype.kind not in "biuf":
         items = pd.Series(np.asarray(column, dtype=object), dtype=object)
+        items = items.mask(items.isin(["", " "]))
         numeric = pd.to_numeric(items, errors="coerce")
         if (bad := np.flatnonzero(numeric.isna() & items.notna())).size:
             raise ValueError(

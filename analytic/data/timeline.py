@@ -36,7 +36,7 @@ class Timeline:
             raise ValueError("one label shows no calendar to continue; give the index a freq")
         index, ahead = self.index, np.arange(1, steps + 1)
         if not isinstance(self.step, pd.offsets.BaseOffset):
-            return _like(index, _advance(ticks(index)[-1], ahead * self._length - self.late))
+            return _like_days(index, _advance(ticks(index)[-1], ahead * self._length - self.late))
         last = _wall(index[-1:])
         last -= np.timedelta64(round(self.late) + self.shift, last.unit)
         # An offset moves a date that is not on its calendar to the next one that is.
@@ -110,7 +110,8 @@ class Timeline:
             wall = _wall(index)
             slots = wall - np.timedelta64(self.shift, wall.unit) if self.shift else wall
             others = (~mask[(slots.round("D") if self.shift else slots).day_of_week]).sum()
-            days = ", ".join(WEEK[mask]).replace("Mon, Tue, Wed, Thu, Fri", "Mon to Fri")
+            days = ", ".join(WEEK[mask])
+            days = "Mon to Fri" if days == ", ".join(WEEK[:5]) else days
             return f"working days ({days}{f', and {others} on other days' * bool(others)})"
         if isinstance(step, offsets.SemiMonthBegin | offsets.SemiMonthEnd) and step.n == 1:
             return "half-months"
@@ -165,6 +166,13 @@ def _like(index: pd.Index, values: Array) -> pd.Index:
         return pd.Index(values, name=index.name)
     found = pd.Index(values.view(f"{index.dtype.kind}8[{index.unit}]"), name=index.name)
     return found.tz_localize("UTC").tz_convert(index.tz) if getattr(index, "tz", None) else found
+
+
+def _like_days(index: pd.Index, values: Array) -> pd.Index:
+    """Plain dates stay so, even if the step is not whole days, as with thirds of a month."""
+    found = _like(index, values)
+    dates = isinstance(index, pd.DatetimeIndex) and len(index) > 2 and index.is_normalized
+    return _from_wall(index, _wall(found).round("D")) if dates else found
 
 
 def locate(labels: pd.Index) -> tuple[Timeline, Array | None]:
@@ -230,6 +238,17 @@ def _refuse_sparse(labels: pd.Index, places: Array) -> None:
             f"y's index spans {places[-1] + 1:,} steps, over the limit of {MAX_LENGTH:,}; look "
             f"for a mistyped label at {labels[at]} or {labels[at + 1]}"
         )
+    if isinstance(labels, pd.DatetimeIndex) and places[-1] >= 3 * len(places):
+        if at in (0, len(places) - 2) and places[at + 1] - places[at] > 0.7 * places[-1]:
+            raise ValueError(
+                f"y's label {labels[-1 if at else 0]} lies far from all the others. If it is not "
+                "mistyped, add the gap with y.asfreq"
+            )
+        if (labels.month == 1).all() and labels.day.max() <= 12 and labels.is_normalized:
+            raise ValueError(
+                "y's dates all fall on 1 to 12 January, as months do when they are read as days. "
+                "Parse them again, with format="
+            )
     if labels.dtype.kind in "if" and places[-1] >= 2 * len(places):
         raise ValueError(
             f"y's index skips more steps than it holds, as from {labels[at]} to {labels[at + 1]}. "
@@ -247,7 +266,7 @@ def _filled(labels: pd.Index, reading: Reading) -> pd.Index:
         slots = reading.slots()
     else:
         slots = _advance(ticks(own)[0], np.arange(size) * reading.length - reading.late[0])
-    index = _like(own, slots)
+    index = _like_days(own, slots) if not by_clock else _like(own, slots)
     values = ticks(_from_wall(labels, index) if by_clock else index).copy()
     values[reading.places] = ticks(labels)
     return _like(labels, values)

@@ -1,7 +1,7 @@
 """The priors. One that the user gives is in the user's units and is used as given."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -110,6 +110,8 @@ class Conjugate:
     C0: Any
     n0: float
     d0: float
+    labels: tuple[str, ...] = field(default=(), repr=False)
+    """Those of the posterior that it came from, if it did."""
 
     def __post_init__(self) -> None:
         _freeze(self, "m0", 1)
@@ -132,6 +134,20 @@ class Conjugate:
             return np.linalg.cholesky(scale[::-1, ::-1])[::-1, ::-1]
         except np.linalg.LinAlgError:
             raise ValueError(f"C0 must be positive definite, got {scale.tolist()}") from None
+
+    def matched(self, labels: Sequence[str]) -> "Conjugate":
+        """In the order of a model's coefficients, if they have the names that it knows."""
+        slopes = [label for label in {*labels} & {*self.labels} if label.startswith("beta[")]
+        if not self.labels or not (slopes or "=" in "".join(labels)):
+            return self
+        if {*labels} != {*self.labels}:
+            raise ValueError(
+                f"the prior is for {', '.join(self.labels)}, but the coefficients are "
+                f"{', '.join(labels)}. Give x the same columns, and categories the same levels"
+            )
+        order = [self.labels.index(label) for label in labels]
+        mean, scale = np.array(self.m0)[order], np.array(self.C0)[np.ix_(order, order)]
+        return replace(self, m0=mean, C0=scale, labels=tuple(labels))
 
     def sized(self, labels: Sequence[str]) -> RegressionPrior:
         scale = _sized("C0", self.C0, labels)

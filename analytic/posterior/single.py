@@ -44,10 +44,14 @@ class SinglePosterior(Posterior):
         return self.regression
 
     def as_prior(self) -> Conjugate:
-        """The posterior as Conjugate(m, C, n*, d*), ready to be updated on more rows."""
+        """The posterior as Conjugate(m, C, n*, d*), ready to be updated on more rows.
+
+        Waves count t from the first row, so start the new series where the old one did, with NaN.
+        """
         post = self._closed_form("as_prior")
         scale = post.spread[0] @ post.spread[0].T
-        return Conjugate(post.mean[0], scale, 2 * post.shape[0], 2 * post.scale[0])
+        labels = tuple(self.labels[:-1])
+        return Conjugate(post.mean[0], scale, 2 * post.shape[0], 2 * post.scale[0], labels)
 
     def coefficients(self) -> Any:
         """The coefficients' joint posterior: SciPy's multivariate t, T_{n*}(m, C·d*/n*)."""

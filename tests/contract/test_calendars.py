@@ -42,7 +42,7 @@ INDEXES = {
     "weeks": (dates("2001-01-03", "W-WED"), "weeks"),
     "working days": (WORKING, "working days (Mon to Fri)"),
     "Sunday to Thursday": (week("Sun Mon Tue Wed Thu"), "working days (Mon, Tue, Wed, Thu, Sun)"),
-    "six days": (week("Mon Tue Wed Thu Fri Sat"), "working days (Mon to Fri, Sat)"),
+    "six days": (week("Mon Tue Wed Thu Fri Sat"), "working days (Mon, Tue, Wed, Thu, Fri, Sat)"),
     "twice a week": (week("Mon Thu"), "working days (Mon, Thu)"),
     "working-day periods": (WORKING.to_period("D"), "working days"),
     "quarters": (pd.period_range("1990Q1", periods=63, freq="Q"), "quarters"),
@@ -153,6 +153,21 @@ def test_truly_uneven_times_are_refused_with_safe_advice(kind, seed):
     assert "to_numpy" not in str(error.value)
 
 
+@pytest.mark.parametrize("apart", [[12, 7, 14, 18], [22, 22, 15, 38, 16, 27, 16, 19, 39]])
+def test_a_few_uneven_dates_get_no_invented_step(apart):
+    index = pd.Timestamp("2020") + pd.to_timedelta(np.cumsum([0, *apart]), "D")
+    with pytest.raises(ValueError, match="no common step"):
+        as_series(pd.Series(noise(len(index)), index))
+
+
+def test_thirds_of_a_month_are_continued_as_plain_dates():
+    days = pd.date_range("2015", "2016-09-21")
+    thirds = days[days.day.isin([1, 11, 21])]
+    future = as_series(pd.Series(Y, thirds[:60])).timeline.future(3)
+    assert future.is_normalized
+    assert np.abs(future - thirds[60:]).max() <= pd.Timedelta(days=2)
+
+
 def test_a_stray_stamp_is_the_one_named():
     index = dates("2024", "h")[:59].insert(31, pd.Timestamp("2024-01-02 06:30"))
     with pytest.raises(ValueError, match="2024-01-02 06:30"):
@@ -201,6 +216,7 @@ TEXT = {
     "day first": (DAYS.strftime("%d.%m.%Y"), DAYS),
     "eight digits": (DAYS.strftime("%Y%m%d"), DAYS),
     "2020Q1": (INDEXES["quarters"][0].astype(str), INDEXES["quarters"][0]),
+    "2020 Q1": (INDEXES["quarters"][0].strftime("%Y Q%q"), INDEXES["quarters"][0]),
     "offsets that change": (PARIS.astype(str), PARIS),
     "years": (np.arange(1950, 2013), np.arange(1950, 2013)),
 }
@@ -258,8 +274,12 @@ def test_packed_codes_never_become_gaps(index):
         ([*MONTHS[:59].strftime("%Y-%m"), "Total"], "'Total', in row 59"),
         ([*TEXT["2020Q1"][0][:59], "Total"], "'Total', in row 59"),
         ([*map(str, range(1901, 1960)), "Total"], "'Total', in row 59"),
-        (MONTHS[:60].strftime("%b-%y"), "'Jan-01', in row 0, is not a date with its year"),
-        (dates("2020", "min")[:60].time, "not a date with its year"),
+        (MONTHS[:60].strftime("%b-%y"), "such as 'Jan-01'"),
+        (dates("2020", "min")[:60].time, "cannot read y's labels, such as '00:00:00'"),
+        ([f"{year}-{year % 100 + 1:02}" for year in range(1930, 1990)], "spans of two years"),
+        (pd.to_datetime(MONTHS[:60].strftime("%d/%m/%Y")), "months do when they are read as days"),
+        (MONTHS[:59].insert(9, pd.Timestamp("2071-08")), "2071-08-01 00:00:00 lies far from"),
+        (MONTHS[:59].insert(59, pd.Timestamp("2005-11-19")), "no common step.*2005-11-19"),
         (pd.MultiIndex.from_product([range(5), range(12)]), "MultiIndex"),
         (np.r_[0:59, 10**12], "spans"),
         (np.r_[0:59, 580], "skips more steps than it holds"),

@@ -241,3 +241,25 @@ def test_a_constant_lag_is_blamed_on_y(model):
         tz.fit(model, np.r_[np.ones(24), 5])
     with pytest.raises(ValueError, match=r"^y varies too little.*zero throughout"):
         tz.fit(model, np.r_[np.zeros(24), 5])
+
+
+def test_a_column_of_years_aligns_x_too():
+    y = pd.DataFrame({"year": range(1901, 1961), "level": Y})
+    x = pd.DataFrame({"year": range(1960, 1900, -1), "rain": noise(60, 1)[::-1]})
+    fit, want = quick(tz.Regression(), y, x), quick(tz.Regression(), Y, noise(60, 1))
+    future = pd.DataFrame({"year": [1962, 1961], "rain": [10, 0]})
+    close(fit.forecast(2, future).draws, want.forecast(2, [0, 10]).draws)
+    close(tz.Regression().mle(y, x[["year"]]).params["beta[year]"], np.polyfit(y["year"], Y, 1)[0])
+    with pytest.raises(ValueError, match="x has none for 1901"):
+        tz.fit(tz.Regression(), y, x.assign(year=x["year"] + 5))
+
+
+def test_the_rest_of_a_table_is_the_future_of_its_start():
+    table = pd.DataFrame({"month": MONTHS[:60], "level": Y, "rain": noise(60, 1)})
+    fit = quick(tz.Regression(), table[["month", "level"]][:57], table[["rain"]][:57])
+    close(fit.forecast(3, table[["rain"]][57:]).draws, fit.forecast(3, noise(60, 1)[57:]).draws)
+
+
+def test_numbers_with_units_do_not_make_a_category():
+    with pytest.raises(ValueError, match=r"not a number: '1\.5 kg'"):
+        tz.fit(tz.Regression(), Y, pd.DataFrame({"load": [f"{q}.5 kg" for q in QUARTER]}))

@@ -130,6 +130,13 @@ def test_a_format_1_file_opens_whole():
     assert list(fit.forecast(2, [53, 54]).summary().index.astype(str)) == ["1973", "1974"]
 
 
+def test_a_format_2_file_keeps_its_calendar_and_levels():
+    future = tz.load(SAVED / "format2_regression.nc").forecast(5, ["sale"] * 5).summary().index
+    assert list(future) == list(
+        pd.date_range("2024-03-25", "2024-03-31", tz="Asia/Jerusalem").delete([4, 5])
+    )
+
+
 @pytest.mark.parametrize("name", EXPECTED)
 def test_a_saved_fit_keeps_the_defaults_that_it_was_made_under(name, tmp_path):
     """The expected values are what the release that wrote each file said of it."""

@@ -3,11 +3,22 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import special
 
 import tszoo as tz
-from tests.common import PRIORS, close, dense_regression, lynx, nuts, overwhelming, quick, sound
+from tests.common import (
+    PRIORS,
+    close,
+    dense_regression,
+    lynx,
+    noise,
+    nuts,
+    overwhelming,
+    quick,
+    sound,
+)
 
 pytestmark = overwhelming
 BATCHES = {"one row": [2.0], "two rows": [2.0, 0.5], "flat": [2.0] * 8, "zeros": [0.0] * 8}
@@ -67,3 +78,21 @@ def test_what_has_no_answer_is_still_refused():
         with pytest.raises(ValueError, match=message):
             call()
     assert quick(tz.AR(1, prior=PRIORS["half-normal"]), [2.0, 2]).check().passed
+
+
+def test_a_posterior_as_a_prior_knows_its_columns_and_levels():
+    x = pd.DataFrame({"a": noise(60, 1), "b": noise(60, 2), "q": pd.Categorical([*"ABC"] * 20)})
+    y = 2 * x["a"] - 3 * x["b"] + noise(60)
+    model = tz.Regression(prior=tz.Regression().exact(y[:59], x[:59]).as_prior())
+    fit, want = quick(model, y[59:], x.iloc[59:, ::-1]), tz.Regression().exact(y, x).summary()
+    close(fit.exact.summary().loc[want.index], want)
+    assert fit.check().passed
+    with pytest.raises(ValueError, match="the same levels"):
+        model.exact(y[57:], x[57:].assign(q=[*"ABD"]))
+
+
+def test_waves_are_updated_on_a_series_that_keeps_its_start():
+    y = np.cos(np.arange(80) / 2) + noise(80)
+    model = tz.Sinusoid(period=12, prior=tz.Sinusoid(period=12).exact(y[:66]).as_prior())
+    found = model.exact(np.where(np.arange(80) < 66, np.nan, y))
+    close(found.summary(), tz.Sinusoid(period=12).exact(y).summary())
