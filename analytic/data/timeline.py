@@ -223,8 +223,9 @@ def _declared(labels: pd.Index, freq: Any) -> Timeline | None:
     ):
         return Timeline(labels, pd.Timedelta(freq.nanos))
     wall = _wall(labels)
-    if labels.tz and any(abs(a + freq - b) > _DAY / 12 for a, b in pairwise(wall[-30:])):
-        return None  # some versions of pandas keep a frequency that a change of zone has broken
+    ends = [*pairwise(wall[:2]), *pairwise(wall[-30 if labels.tz else -2 :])]
+    if any(abs(a + freq - b) > _DAY / 12 for a, b in ends):
+        return None  # pandas can keep a frequency that an added row or a change of zone has broken
     # Where the clocks change at midnight, that day's label is an hour late.
     times = pd.Series((wall - wall.normalize()).asi8)
     usual = times.mode()[0]
