@@ -183,7 +183,7 @@ def _match(table: Table, series: Series) -> Array:
                 f"x and y have mismatched rows: x has {len(table)}, y has {len(places)}"
             )
         order = np.arange(len(places))
-    elif labels.dtype.kind == "i" and labels.is_unique and labels.isin(given).all():
+    elif not by_time and labels.dtype.kind == "i" and labels.is_unique and labels.isin(given).all():
         order = labels.get_indexer(given)  # both are columns of one table
     else:
         rows = _lookup(labels, series, series.index)

@@ -263,3 +263,10 @@ def test_the_rest_of_a_table_is_the_future_of_its_start():
 def test_numbers_with_units_do_not_make_a_category():
     with pytest.raises(ValueError, match=r"not a number: '1\.5 kg'"):
         tz.fit(tz.Regression(), Y, pd.DataFrame({"load": [f"{q}.5 kg" for q in QUARTER]}))
+
+
+def test_times_that_count_from_zero_are_not_taken_for_row_numbers():
+    table = pd.DataFrame({"t": range(60), "level": Y, "rain": noise(60, 1)})
+    table = table.sample(frac=1, random_state=0).reset_index(drop=True).sort_values("t")
+    found = tz.Regression().mle(table[["t", "level"]], table[["t", "rain"]])
+    close(found.params["beta[rain]"], np.polyfit(noise(60, 1), Y, 1)[0])
