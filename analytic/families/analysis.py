@@ -66,7 +66,7 @@ class OneRegression(Analysis[SinglePosterior]):
         self.prior = JointPrior(layout, [Block.first(factor.k, layout, prior)], repr(prior))
 
     def _solve(self) -> SinglePosterior:
-        return SinglePosterior(self.prior, self.factor, self.data.describe(int(self.factor.n)))
+        return SinglePosterior(self.prior, self.factor, self.data)
 
     def mle(self) -> Estimate:
         return least_squares(self.factor, self.prior.layout.labels[:-1])

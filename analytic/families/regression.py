@@ -12,6 +12,7 @@ from tszoo.analytic.families.stationary import StationaryAnalysis
 from tszoo.analytic.gaussian.conditional import warn_if_overwhelmed
 from tszoo.analytic.gaussian.factor import Factor
 from tszoo.analytic.gaussian.priors import (
+    Conjugate,
     Prior,
     bounds_noise,
     require_posterior,
@@ -23,9 +24,15 @@ from tszoo.analytic.process.waves import Trend
 from tszoo.analytic.process.whitening import Whitener
 
 
+def _require_usable(data: Data, trend: Trend, prior: Prior) -> None:
+    data.require_x()
+    if isinstance(prior, Conjugate):
+        prior.require_phase(trend.frequencies, data.y)
+
+
 def white_errors(data: Data, trend: Trend, prior: Prior) -> OneRegression:
     """Independent errors. A sinusoid of known frequency is one of these."""
-    data.require_x()
+    _require_usable(data, trend, prior)
     layout = Layout([*trend.variables(data.regressors), Variable("v")])
     design, times = partial(trend.design, x=data.x), np.flatnonzero(data.series.observed)
     factor = Factor.of(list(design(times).T[trend.intercept :]), data.y[times], trend.intercept)
@@ -37,7 +44,7 @@ class CorrelatedErrors(StationaryAnalysis):
     """Stationary, invertible ARMA(p, q) errors, under their exact likelihood."""
 
     def __init__(self, data: Data, trend: Trend, prior: Prior, p: int, q: int) -> None:
-        data.require_x()
+        _require_usable(data, trend, prior)
         errors = (
             Variable("phi", {"lag": range(1, p + 1)}),
             Variable("ma", {"ma_lag": range(1, q + 1)}),

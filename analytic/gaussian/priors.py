@@ -112,6 +112,8 @@ class Conjugate:
     d0: float
     labels: tuple[str, ...] = field(default=(), repr=False)
     """Those of the posterior that it came from, if it did."""
+    length: int = field(default=0, repr=False)
+    """Of that posterior's series. Its waves count t from the first row."""
 
     def __post_init__(self) -> None:
         _freeze(self, "m0", 1)
@@ -134,6 +136,16 @@ class Conjugate:
             return np.linalg.cholesky(scale[::-1, ::-1])[::-1, ::-1]
         except np.linalg.LinAlgError:
             raise ValueError(f"C0 must be positive definite, got {scale.tolist()}") from None
+
+    def require_phase(self, frequencies: Sequence[float], y: Array) -> None:
+        """A later batch starts again at t = 1, which shifts every wave unless it is in step."""
+        cycles = self.length * np.array(frequencies)
+        if not np.isnan(y[0]) and not np.allclose(cycles, np.rint(cycles), rtol=0, atol=1e-6):
+            raise ValueError(
+                f"this prior's waves count t from the first of {self.length} earlier rows, so a "
+                "later batch would put them out of phase. Keep those rows at the start of y, as "
+                "NaN. If y starts in the same phase as they did, use Conjugate(m0, C0, n0, d0)"
+            )
 
     def matched(self, labels: Sequence[str]) -> "Conjugate":
         """In the order of a model's coefficients, if they have the names that it knows."""

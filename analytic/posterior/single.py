@@ -8,6 +8,7 @@ import pandas as pd
 
 from tszoo.analytic.batches import in_batches
 from tszoo.analytic.data.arguments import Array, Parameters, number
+from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.layout import count
 from tszoo.analytic.gaussian.conditional import Conditional, batch_size, condition, log_evidence
 from tszoo.analytic.gaussian.factor import Factor, running_gram
@@ -20,8 +21,9 @@ from tszoo.analytic.posterior.mixture import Posterior
 class SinglePosterior(Posterior):
     """The posterior of y = Xβ + noise: a mixture of one."""
 
-    def __init__(self, prior: JointPrior, factor: Factor, subject: str) -> None:
-        super().__init__(prior, prior.blocks, subject)
+    def __init__(self, prior: JointPrior, factor: Factor, data: Data) -> None:
+        super().__init__(prior, prior.blocks, data.describe(int(factor.n)))
+        self._length = len(data.y)
         self.regression = condition(factor[None], prior.blocks[0].prior)
         self.states, self.weights = np.zeros(1), np.ones(1)
 
@@ -51,7 +53,9 @@ class SinglePosterior(Posterior):
         post = self._closed_form("as_prior")
         scale = post.spread[0] @ post.spread[0].T
         labels = tuple(self.labels[:-1])
-        return Conjugate(post.mean[0], scale, 2 * post.shape[0], 2 * post.scale[0], labels)
+        return Conjugate(
+            post.mean[0], scale, 2 * post.shape[0], 2 * post.scale[0], labels, self._length
+        )
 
     def coefficients(self) -> Any:
         """The coefficients' joint posterior: SciPy's multivariate t, T_{n*}(m, C·d*/n*)."""

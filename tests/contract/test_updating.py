@@ -96,3 +96,14 @@ def test_waves_are_updated_on_a_series_that_keeps_its_start():
     model = tz.Sinusoid(period=12, prior=tz.Sinusoid(period=12).exact(y[:66]).as_prior())
     found = model.exact(np.where(np.arange(80) < 66, np.nan, y))
     close(found.summary(), tz.Sinusoid(period=12).exact(y).summary())
+
+
+@pytest.mark.parametrize("family", [tz.Sinusoid, tz.Regression])
+def test_a_batch_that_would_shift_the_waves_is_refused(family):
+    y = np.cos(np.arange(80) / 2) + noise(80)
+    whole, part = (family(period=12).exact(y[:n]).as_prior() for n in (60, 66))
+    close(
+        family(period=12, prior=whole).exact(y[60:]).summary(), family(period=12).exact(y).summary()
+    )
+    with pytest.raises(ValueError, match="out of phase"):
+        family(period=12, prior=part).exact(y[66:])
