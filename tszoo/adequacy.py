@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import fft, stats
+from scipy import fft
 from scipy.special import chdtrc, kolmogorov, ndtr
 
 from tszoo.analytic.data.arguments import Array, Parameters, whole
@@ -118,6 +118,8 @@ def _autocorrelation(
 
 def _heavy_tails(bound: Bound, times: Array, scores: Array) -> Finding:
     """Anscombe and Glynn's test of the kurtosis."""
+    from scipy import stats  # slow to import, and a fit that is never printed need not wait
+
     worst = bound.data.series.index[times[np.abs(scores).argmax()]]
     return Finding(
         stats.kurtosistest(scores, alternative="greater").pvalue,
@@ -130,6 +132,8 @@ def _changing_variance(
     bound: Bound, times: Array, scores: Array, predicted: Array, by_regime: str
 ) -> Finding:
     """Three ways for it to change. Ranks of the residuals' sizes keep heavy tails out of it."""
+    from scipy import stats
+
     n, sizes = len(scores), stats.zscore(stats.rankdata(np.abs(scores - np.median(scores))))
     level = stats.rankdata(predicted) - (n + 1) / 2
     with_level = sizes @ level / max(np.linalg.norm(level), 1)

@@ -80,10 +80,7 @@ def _paths(
         with suppress(GapError):
             return bound.process.paths(parameters, history, x, shocks)
         last = bound.process.bridge(parameters, history, x, rng)
-        if x is not None:  # each draw has its own short history, and x must start with it
-            last = np.pad(last, [(0, 0), (max(bound.process.x_lags), 0)])
-            x = x[np.maximum(np.arange(len(history) - last.shape[1], len(x)), 0)]
-        return bound.process.paths(parameters, last, x, shocks)
+        return bound.process.resume(parameters, last, x, len(history), shocks)
 
 
 def _with_future(bound: Bound, x: Any, future: pd.Index, start: int) -> Array | None:

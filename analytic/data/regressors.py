@@ -56,8 +56,6 @@ class Regressors:
 
 def x_table(x: Any) -> Table:
     """With its date column as its times, and without the blank columns that a file may end with."""
-    if isinstance(x, Table):
-        return x
     table = as_table(x, "x")
     if table.framed:
         unnamed = [name is None or str(name).startswith(_NO_HEADER) for name in table.names]
@@ -199,11 +197,9 @@ def _match(table: Table, series: Series) -> Array:
     return rows
 
 
-def as_regressors(x: Any, series: Series, coding: Coding) -> Regressors:
+def as_regressors(table: Table, series: Series, coding: Coding) -> Regressors:
     """Match x to y: by time or index when both have one, otherwise row by row as given."""
-    if isinstance(x, Regressors):
-        return x
-    rows = _match(table := _keyed(x_table(x), series.key), series)
+    rows = _match(table := _keyed(table, series.key), series)
     if (absent := np.flatnonzero((rows < 0) & series.observed)).size:
         raise ValueError(
             f"x and y have mismatched rows: x has none for {series.index[absent[0]]} "

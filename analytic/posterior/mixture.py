@@ -160,11 +160,15 @@ class Posterior(Displayed):
     def missing_moments(self, label: str) -> tuple[float, float] | None:
         """The mean and variance, if either is infinite or undefined. Draws cannot show that."""
         if label in self.derived:
-            return self.derived[label].missing_moments(self.sample(4000, np.random.default_rng(0)))
+            return self.derived[label].missing_moments(self._some_draws)
         if not self._may_lack_moments(label):  # which saves building the marginal
             return None
         moments = self.marginal(label).moments
         return None if np.isfinite(moments).all() else moments
+
+    @cached_property
+    def _some_draws(self) -> Parameters:
+        return self.sample(4000, np.random.default_rng(0))
 
     def _may_lack_moments(self, label: str) -> bool:
         place = self.layout.labels.index(label)

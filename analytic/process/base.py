@@ -128,6 +128,15 @@ class Process(ABC):
         """`last` for each draw, with its gaps drawn. `paths` must then take such a history."""
         return self.last(history, x)
 
+    def resume(
+        self, parameters: Parameters, last: Array, x: Array | None, time: int, shocks: Array
+    ) -> Array:
+        """`paths` from some time on, where each draw has its own last values."""
+        if x is not None:  # it must start where they do, which must leave room for its own lags
+            last = np.pad(last, [(0, 0), (max(self.x_lags), 0)])
+            x = x[np.maximum(np.arange(time - last.shape[1], len(x)), 0)]
+        return self.paths(parameters, last, x, shocks)
+
 
 class Markov(Process):
     """A process whose next value depends on a few lags, through `step(parameters, past, x)`.

@@ -102,9 +102,7 @@ class ThresholdProcess(Process):
         self, parameters: Parameters, history: Array, x: Array | None, rng: np.random.Generator
     ) -> Array:
         def step(parameters: Parameters, last: Array, t: int, y: float) -> Array:
-            last = np.pad(last, [(0, 0), (max(self.x_lags), 0)])  # room for x's own past
-            own = None if x is None else x[np.maximum(np.arange(t - last.shape[1], t + 1), 0)]
-            run = partial(self.paths, parameters, last, own)
+            run = partial(self.resume, parameters, last, x, t)
             if np.isnan(y):
                 return run(rng.standard_normal((len(last), 1)))[:, 0]
             mean = run(np.zeros((len(last), 1)))
