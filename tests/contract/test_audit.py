@@ -201,3 +201,9 @@ def test_a_very_long_series_is_audited_on_its_first_rows(monkeypatch):
         Autoregression, "factor", lambda _, *given: factor(Autoregression([2, 1], True), *given)
     )
     assert not quick(tz.AR(2), y).check().passed
+
+
+def test_a_long_series_whose_first_rows_cannot_be_fitted_is_audited_whole():
+    step = np.arange(210_000) > 205_000
+    audit = quick(tz.Regression(), ar_series([0.0], 210_000), step).check().audit
+    assert (audit.rows, set(audit.spreads)) == (None, {"the process", "the exact posterior"})

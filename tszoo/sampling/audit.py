@@ -5,6 +5,7 @@ and both be wrong. The declaration shares nothing with either. Two log densities
 posterior just if they differ by a constant, and a few points are enough to see that they do not.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -68,12 +69,10 @@ def audit(bound: Bound, layout: Layout, draws: Parameters, probes: Probes | None
 
     result, draws, rng = Audit(), spaced(draws, POINTS), np.random.default_rng(0)
     if len(bound.data.y) > (rows := min(MOST_ROWS, MOST_VALUES // len(layout.labels))):
-        result.rows, probes = rows, None
-        try:
-            bound = Bound(bound.model, bound.resolved, bound.data.head(rows))
-            draws = bound.posterior.sample(POINTS, rng) if bound.posterior else draws
-        except ValueError:  # such as a regressor that is still zero
-            return result
+        with suppress(ValueError):  # if the part cannot be fitted, the whole must be audited
+            part = Bound(bound.model, bound.resolved, bound.data.head(rows))
+            draws = part.posterior.sample(POINTS, rng) if part.posterior else draws
+            bound, result.rows, probes = part, rows, None
     with np.errstate(all="ignore"):
         try:
             declared = Declaration(bound.build(literal=True))
