@@ -24,7 +24,7 @@ from tszoo.analytic.data.regressors import Coding, read_regressors
 from tszoo.analytic.data.series import varying
 from tszoo.analytic.families.analysis import Analysis
 from tszoo.analytic.gaussian.priors import REFERENCE
-from tszoo.analytic.posterior.mixture import Posterior
+from tszoo.analytic.posterior.base import Posterior
 from tszoo.analytic.process.base import Process
 from tszoo.models.backend import loading_pymc
 from tszoo.models.simulation import length, one_path
@@ -197,7 +197,9 @@ class Bound[M: Model]:
     @property
     def posterior(self) -> Posterior | None:
         """The exact one, if there is one."""
-        return self.analysis.posterior if self.analysis and self.analysis.has_posterior else None
+        if self.analysis is None or self.analysis.why_no_posterior:
+            return None
+        return self.analysis.posterior
 
     @cached_property
     def process(self) -> Process:

@@ -55,7 +55,7 @@ CASES = {
     "ar, some lags": Case(tz.AR([1, 3]), GAPPY),
     "ar, stationary": Case(tz.AR(2, stationary=True), GAPPY),
     "ar, exact likelihood": Case(tz.AR(2, likelihood="exact"), GAPPY),
-    "ar(3), exact likelihood": Case(tz.AR(3, likelihood="exact"), GAPPY, exact=False),
+    "ar(3), exact likelihood": Case(tz.AR(3, likelihood="exact"), GAPPY),
     "sinusoid": Case(tz.Sinusoid([0.1, 0.5], intercept=False), WAVE),
     "sinusoid, unknown frequency": Case(tz.Sinusoid(), WAVE),
     "tar": Case(tz.TAR(2, delay=2), lynx()),
@@ -66,7 +66,7 @@ CASES = {
     "tar, partition": Case(tz.TAR(2, partition=rising), GAPPY),
     "regression": Case(tz.Regression(period=10, intercept=False), WAVE, X),
     "regression, arma(1, 1)": Case(tz.Regression(ar=1, ma=1), GAPPY, X),
-    "regression, arma(2, 1)": Case(tz.Regression(ar=2, ma=1), GAPPY, X, exact=False),
+    "regression, arma(2, 1)": Case(tz.Regression(ar=2, ma=1), GAPPY, X),
     "the manual's family": Case(
         manual.Ricker(), np.log(tz.datasets.load("lynx") / 1000), exact=False
     ),

@@ -11,13 +11,14 @@ from scipy.special import ndtr, ndtri
 from tszoo.analytic.data.arguments import Array, Draws
 from tszoo.analytic.display import Displayed, chances
 from tszoo.analytic.marginals.base import Marginal
-from tszoo.analytic.posterior.mixture import Posterior
+from tszoo.analytic.posterior import weighted
+from tszoo.analytic.posterior.base import Posterior
+from tszoo.analytic.posterior.weighted import TAIL
 from tszoo.diagnostics import ess, mixing, r_hat
 from tszoo.sampling.audit import Audit
 
 FALSE_ALARM = 0.001
 """The chance, shared among all the comparisons, that correct draws fail one of them."""
-TAIL = 0.05
 FEWEST_DRAWS = 20
 _COMPARISONS = {
     "z_mean": "its centre",
@@ -42,6 +43,7 @@ class Check(Displayed):
     """The comparison with the PyMC declaration, which `fit.check()` makes."""
     discrete: Mapping[str, str] = field(default_factory=dict)
     """Each discrete parameter's probabilities in words, which are shown in place of its moments."""
+    against: str = Posterior.route
 
     @property
     def passed(self) -> bool:
@@ -60,7 +62,7 @@ class Check(Displayed):
                 "There is no exact posterior to compare with: the draws rest on diagnostics."
             )
         else:
-            title = f"the draws {'agree' if self.passed else 'disagree'} with the exact posterior"
+            title = f"the draws {'agree' if self.passed else 'disagree'} with {self.against}"
             worst = table[list(_COMPARISONS)].abs().max(axis=1)
             table = table.drop(columns=list(_COMPARISONS))
             table.iloc[table.index.isin(self.discrete), :4] = np.nan
@@ -100,16 +102,26 @@ def _score(probability: Array) -> Array:
     return ndtri(np.clip(probability, 1e-15, 1 - 1e-15))
 
 
-def _errors(scores: Array) -> dict[str, Array]:
-    """Each comparison's z, for scores of shape (label, chain, draw)."""
-    statistics = np.stack([scores, scores**2, scores < ndtri(TAIL), scores > -ndtri(TAIL)])
-    effective, found = np.maximum(ess(statistics, "mean"), 1), statistics.mean(axis=(-2, -1))
+def _errors(scores: Array, reference: Array) -> dict[str, Array]:
+    """Each comparison's z, for scores of shape (label, chain, draw).
+
+    `reference` is the second route's own effective size: the two errors' variances add.
+    """
+    # Beyond its last few draws, a simulated marginal knows only that little mass is left.
+    unseen = 1 / reference[2:]
+    scores = np.clip(
+        scores, ndtri(unseen[0] / 2)[:, None, None], -ndtri(unseen[1] / 2)[:, None, None]
+    )
+    each = weighted.statistics(scores)
+    effective = 1 / (1 / np.maximum(ess(each, "mean"), 1) + 1 / reference)
+    found = each.mean(axis=(-2, -1))
     # The cube root of a chi-square and the arcsine of a proportion are close to normal.
     shrink = 2 / (9 * effective[1])
     tails = 2 * (np.arcsin(np.sqrt(found[2:])) - np.arcsin(np.sqrt(TAIL))) * np.sqrt(effective[2:])
     # Mass beyond the extreme draws is a missed mode; a draw beyond all the mass is impossible.
     beyond = ndtr(np.array([scores.min(axis=(1, 2)), -scores.max(axis=(1, 2))]))
-    chance = np.minimum((1 - beyond) ** (0.7 * effective[2:]), 100 * beyond * scores[0].size)
+    missed = (1 - np.maximum(beyond - 3 * unseen, 0)) ** (0.7 * effective[2:])
+    chance = np.minimum(missed, 100 * beyond * scores[0].size)
     return {
         "z_mean": found[0] * np.sqrt(effective[0]),
         "z_spread": (np.cbrt(found[1]) - 1 + shrink) / np.sqrt(shrink),
@@ -136,7 +148,7 @@ def judge(draws: Draws, statistics: Any, exact: Posterior | None) -> Check:
     if exact is not None:
         marginals = [exact.marginal(label) for label in labels]
         scores = np.array([normal_scores(*pair) for pair in zip(values, marginals)])
-        errors = _errors(scores)
+        errors = _errors(scores, np.transpose([exact.effective(label) for label in labels]))
         limit = float(-ndtri(FALSE_ALARM / (2 * len(errors) * len(labels))))
         mean, variance = np.array([marginal.moments for marginal in marginals]).T
         columns = {"mean": columns["mean"], "exact_mean": mean, "sd": columns["sd"]}
@@ -167,10 +179,11 @@ def judge(draws: Draws, statistics: Any, exact: Posterior | None) -> Check:
         failures.append(
             f"{divergences} divergent transitions: the draws may miss part of the posterior"
         )
-    notes = (f"{deep} draws reached the maximum tree depth.",) if deep else ()
-    return Check(
-        pd.DataFrame(columns, labels), tuple(failures), limit, divergences, notes, None, discrete
-    )
+    notes: tuple[str, ...] = (f"{deep} draws reached the maximum tree depth.",) if deep else ()
+    if exact is not None and exact.accuracy:
+        notes += (f"{exact.accuracy}. The comparison allows for that.",)
+    table, route = pd.DataFrame(columns, labels), (exact or Posterior).route
+    return Check(table, tuple(failures), limit, divergences, notes, None, discrete, route)
 
 
 def check(idata: Any, exact: Posterior) -> Check:

@@ -18,7 +18,7 @@ from tszoo.analytic.data.arguments import (
     whole,
     within_memory,
 )
-from tszoo.analytic.posterior.mixture import Posterior
+from tszoo.analytic.posterior.base import Posterior
 from tszoo.checking import FEWEST_DRAWS, Check, judge
 from tszoo.fits import ARFit, Fit, RegressionFit, SinusoidFit, TARFit, fit_class
 from tszoo.models import AR, TAR, Model, Regression, Sinusoid
@@ -74,12 +74,29 @@ def fit(  # type: ignore[misc]
     """
     if not isinstance(model, Model):
         raise ValueError(f"model must be a tszoo model, such as tz.AR(2), got {model!r:.60}")
+    draws, chains, rng = _settings(model, method, draws, chains, seed)
+    return fit_bound(model.bind(y, x), method, draws, chains, rng, bool(progressbar))
+
+
+def _settings(
+    model: Model, method: str | None, draws: int, chains: int, seed: Seed
+) -> tuple[int, int, np.random.Generator]:
     draws = whole("draws", draws, 1 if method == "exact" else FEWEST_DRAWS, MAX_DRAWS)
     chains, rng = whole("chains", chains, 1, MAX_CHAINS), generator(seed)
     whole("chains × draws", chains * draws, 1, MAX_DRAWS)
     methods = [None, "nuts", "exact", *model.samplers]
     one_of(f"method, for {type(model).__name__},", method, methods)
-    bound = model.bind(y, x)
+    return draws, chains, rng
+
+
+def quickest_fit(bound: Bound, draws: int, chains: int, rng: np.random.Generator) -> Fit:
+    """Of the second route's draws, unless there are none."""
+    return fit_bound(bound, "exact" if bound.posterior else "nuts", draws, chains, rng, False)
+
+
+def fit_bound(
+    bound: Bound, method: str | None, draws: int, chains: int, rng: np.random.Generator, bar: bool
+) -> Fit:
     analysis, make = bound.analysis, fit_class(bound)
     if analysis is not None:
         size = len(analysis.prior.layout.labels)
@@ -109,13 +126,11 @@ def fit(  # type: ignore[misc]
     if used == "nuts":
         with loading_pymc():
             sampler = _sampler(bound)
-        (layout, found, statistics), verdict = _nuts(
-            bound, sampler, draws, chains, rng, bool(progressbar)
-        )
+        (layout, found, statistics), verdict = _nuts(bound, sampler, draws, chains, rng, bar)
         about = {"route": sampler.route, "probes": sampler.probe()}
     else:
         layout = bound.require_analysis().prior.layout
-        found, statistics = model.samplers[used](analysis, draws, chains, rng)
+        found, statistics = bound.model.samplers[used](analysis, draws, chains, rng)
         verdict = judge(layout.by_label(found), statistics, posterior)
     if not verdict.passed:
         failed = f"the {used} draws failed their check ({verdict.failures[0]})"

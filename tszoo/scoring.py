@@ -1,5 +1,6 @@
 """Leave-future-out scores: log p(y[t] | y before t), with the parameters integrated out."""
 
+from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -8,11 +9,13 @@ import pandas as pd
 import xarray as xr
 from scipy.special import softmax
 
-from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.data.arguments import Array, NoExactPosterior
 from tszoo.analytic.families.analysis import OneRegression
+from tszoo.analytic.posterior.base import Posterior
+from tszoo.analytic.posterior.mixture import Mixture
 from tszoo.diagnostics import ess
 from tszoo.fits.base import Fit
-from tszoo.fitting import fit
+from tszoo.fitting import quickest_fit
 from tszoo.models.base import Bound
 from tszoo.prediction import pointwise
 from tszoo.trees import over_time
@@ -34,16 +37,23 @@ def future_scores(bound: Bound, scored: Array, rng: np.random.Generator) -> Scor
     history = History(bound, scored[0], rng)
     rows = history.sampled_scores()
     wanted = np.isin(history.times, scored)
-    if bound.posterior is None:
-        return Scores(rows[wanted], history.error(wanted), "lfo_cv")
+    if history.has_evidence:
+        with suppress(NoExactPosterior):  # for some part of the series
+            return _by_evidence(history, rows.copy(), wanted)
+    return Scores(rows[wanted], history.error(wanted), "lfo_cv")
+
+
+def _by_evidence(history: "History", rows: Array, wanted: Array) -> Scores:
     # The scores of a run of rows sum to a difference of log evidence. The draws only share that
     # out, and their error lies mostly in the row that forced the next refit.
     edges = {*history.refits, *(np.flatnonzero(np.diff(wanted)) + 1).tolist(), len(rows)}
     for start, stop in pairwise(sorted(edges)):
         if wanted[start]:
-            total = history.log_evidence(stop) - history.log_evidence(start)
+            total = history.evidence(stop)[0] - history.evidence(start)[0]
             rows[stop - 1] += total - rows[start:stop].sum()
-    return Scores(rows[wanted], 0.0, "evidence")
+    ends = np.flatnonzero(np.diff(wanted, prepend=False, append=False)).tolist()
+    error = np.linalg.norm([history.evidence(row)[1] for row in ends])
+    return Scores(rows[wanted], float(error), "evidence")
 
 
 class History:
@@ -56,7 +66,8 @@ class History:
         self.bound, self.rng, self.times = bound, rng, bound.times[bound.times >= first]
         self.refits: dict[int, Array] = {}
         """By the row at which each starts, its draws' log-likelihoods from there on."""
-        self._evidence: dict[int, float] = {}
+        self._evidence: dict[int, tuple[float, float]] = {}
+        self.has_evidence = isinstance(bound.posterior, Mixture)
         try:
             head = bound.data.head(first)
             self.model = bound.model.bind(head.series, head.regressors).resolved
@@ -70,25 +81,19 @@ class History:
         data = self.bound.data.head(self.times[row]) if row < len(self.times) else self.bound.data
         return data.series, data.regressors
 
-    def log_evidence(self, row: int) -> float:
+    def evidence(self, row: int, posterior: Posterior | None = None) -> tuple[float, float]:
+        """The log evidence of the data before a row, and its Monte Carlo error."""
         if row not in self._evidence:
-            analysis = self.model.bind(*self._before(row)).require_analysis()
-            self._evidence[row] = analysis.posterior.log_evidence
+            posterior = (
+                posterior or self.model.bind(*self._before(row)).require_analysis().posterior
+            )
+            self._evidence[row] = posterior.log_evidence, posterior.log_evidence_error
         return self._evidence[row]
 
     def refit(self, row: int) -> Fit:
-        method = "exact" if self.bound.posterior else "nuts"
-        found = fit(
-            self.model,
-            *self._before(row),
-            method=method,
-            draws=DRAWS,
-            chains=CHAINS,
-            seed=self.rng,
-            progressbar=False,
-        )
-        if self.bound.posterior:
-            self._evidence[row] = found.exact.log_evidence
+        found = quickest_fit(self.model.bind(*self._before(row)), DRAWS, CHAINS, self.rng)
+        if self.has_evidence and found.bound.posterior:
+            self.evidence(row, found.bound.posterior)
         self.refits = {at: table[:, : row - at].copy() for at, table in self.refits.items()}
         self.refits[row] = pointwise(self.bound, found.parameters, self.times[row:])
         return found

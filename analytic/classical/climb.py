@@ -43,15 +43,17 @@ def _highest(function: Objective, starts: Iterable[Array], n: int) -> tuple[floa
     return max((_ascend(function, start, n) for start in starts), key=lambda peak: peak[0])
 
 
-def climb(function: Objective, start: Array, p: int, n: int) -> Array:
-    """A high peak of a log density of n rows, found quickly."""
+def climb(function: Objective, start: Array, p: int, n: int) -> list[Array]:
+    """Some high peaks of a log density of n rows, found quickly. The highest comes first."""
     starts = [start]
     if len(start) > p:  # MA terms can give several modes, mostly along the ridge where roots cancel
         for first, second in product([0.9, -0.9] if p else [0.0], [0.8, -0.8]):
             other = start.copy()
             other[0], other[p] = first, second
             starts += [other] * (first * second >= 0)
-    return _highest(function, starts, n)[1]
+    peaks = sorted((_ascend(function, start, n) for start in starts), key=lambda peak: -peak[0])
+    places = [place for height, place in peaks if height > peaks[0][0] - 20]
+    return [a for i, a in enumerate(places) if all(abs(a - b).max() > 1e-3 for b in places[:i])]
 
 
 def summit(function: Objective, start: Array, p: int, n: int) -> Array:
@@ -61,7 +63,7 @@ def summit(function: Objective, start: Array, p: int, n: int) -> Array:
     it holds. Low orders also climb from the other places where an ARMA likelihood has peaks.
     """
     if not (q := len(start) - p):
-        return climb(function, start, p, n)
+        return climb(function, start, p, n)[0]
     peaks = {(0, 0): (function(np.zeros((1, p + q)))[0], np.zeros(0))}
     for i, j in list(product(range(p + 1), range(q + 1)))[1:]:
         nested = partial(_with_zeros, function, np.r_[:i, p : p + j], p + q)

@@ -10,7 +10,7 @@ from tszoo.analytic.data.series import as_series, varying
 from tszoo.analytic.gaussian.conditional import log_evidence
 from tszoo.analytic.gaussian.factor import LOG_2PI
 from tszoo.analytic.gaussian.priors import Prior, Reference, RegressionPrior, require_prior
-from tszoo.analytic.posterior.mixture import table
+from tszoo.analytic.posterior.base import table
 from tszoo.analytic.process.autoregression import Autoregression
 
 

@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from tszoo.analytic.classical.estimates import Estimate, least_squares
-from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.data.arguments import Array, NoExactPosterior
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.layout import Layout
 from tszoo.analytic.gaussian.conditional import warn_if_overwhelmed
 from tszoo.analytic.gaussian.factor import Factor
 from tszoo.analytic.gaussian.priors import Prior
+from tszoo.analytic.posterior.base import Posterior
 from tszoo.analytic.posterior.joint_prior import Block, JointPrior
-from tszoo.analytic.posterior.mixture import Posterior
+from tszoo.analytic.posterior.mixture import Mixture
 from tszoo.analytic.posterior.single import SinglePosterior, sequential_scores
 
 
@@ -23,7 +24,6 @@ class Analysis[P: Posterior](ABC):
     """Making one refuses data that the model cannot be fitted to."""
 
     prior: JointPrior
-    has_posterior = True
 
     @abstractmethod
     def _solve(self) -> P: ...
@@ -32,26 +32,50 @@ class Analysis[P: Posterior](ABC):
     def mle(self) -> Estimate: ...
 
     @cached_property
+    def _outcome(self) -> P | str:
+        try:
+            return self._solve()
+        except NoExactPosterior as error:
+            return str(error)
+
+    @property
     def posterior(self) -> P:
-        return self._solve()
+        if isinstance(self._outcome, str):
+            raise NoExactPosterior(self._outcome)
+        return self._outcome
+
+    @property
+    def why_no_posterior(self) -> str | None:
+        """A Monte Carlo method can fail, and is then not used."""
+        return self._outcome if isinstance(self._outcome, str) else None
 
     @property
     def nuts_work(self) -> int:
         """Roughly the operations in one gradient of the fast form, where that can be many."""
         return 0
 
+    @abstractmethod
+    def modes(self) -> pd.DataFrame: ...
+
+    @abstractmethod
+    def review(self) -> None:
+        """Warn where the model as given sits badly with the data."""
+
+
+class GaussianAnalysis[P: Mixture](Analysis[P]):
+    """Of a model with normal noise and one of the book's priors: a regression, given its state."""
+
     def modes(self) -> pd.DataFrame:
         return self.posterior.modes()
 
     def review(self) -> None:
-        """Warn where the model as given sits badly with the data."""
         if self.prior.proper:
             posterior = self.posterior
             for part in posterior.given(posterior.states[[posterior.weights.argmax()]]):
                 warn_if_overwhelmed(part)
 
 
-class OneRegression(Analysis[SinglePosterior]):
+class OneRegression(GaussianAnalysis[SinglePosterior]):
     """A model with no state. `design` gives its columns at some times."""
 
     def __init__(

@@ -11,7 +11,7 @@ from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import spread_lags
 from tszoo.analytic.families.analysis import OneRegression
 from tszoo.analytic.gaussian.priors import Prior
-from tszoo.analytic.posterior.mixture import Ratio
+from tszoo.analytic.posterior.base import Ratio
 from tszoo.analytic.posterior.single import SinglePosterior
 from tszoo.analytic.process.autoregression import Autoregression
 from tszoo.analytic.process.theory import is_stationary

@@ -12,7 +12,7 @@ from tszoo.analytic.classical.estimates import Estimate, least_squares
 from tszoo.analytic.data.arguments import Array, Parameters, warn, within_memory
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.layout import Layout, Variable
-from tszoo.analytic.families.analysis import Analysis
+from tszoo.analytic.families.analysis import GaussianAnalysis
 from tszoo.analytic.families.fourier import FourierSums, geometric_sums
 from tszoo.analytic.gaussian.conditional import Conditional, batch_size, condition, log_evidence
 from tszoo.analytic.gaussian.factor import Factor, log_det, square_root
@@ -39,7 +39,7 @@ def default_range(data: Data, harmonics: int) -> Uniform:
     return Uniform(1 / span, (0.5 - 0.5 / span) / harmonics)
 
 
-class UnknownFrequency(Analysis["FrequencyPosterior"]):
+class UnknownFrequency(GaussianAnalysis["FrequencyPosterior"]):
     """y[t] = intercept + Σ a[h]·cos(2πhft) + b[h]·sin(2πhft) + e[t], with f uniform."""
 
     def __init__(
@@ -208,7 +208,7 @@ class FrequencyPosterior(GridPosterior):
 
     def __init__(self, analysis: UnknownFrequency) -> None:
         prior, bounds = analysis.prior, analysis.bounds
-        super().__init__(prior, prior.blocks, analysis.data.describe(len(analysis.times)))
+        super().__init__(prior, prior.blocks, analysis.data, len(analysis.times))
         self.analysis, self._score = analysis, partial(log_evidence, prior=prior.blocks[0].prior)
         centres, widths, evidence = analysis.search(self._score, 1e-8)
         self._lay(centres, widths, evidence - np.log(bounds.upper - bounds.lower))

@@ -7,24 +7,22 @@ uniform on it, which at order 1 is U(−1, 1).
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import gammaln, logsumexp
+from scipy.special import gammaln
 
 from tszoo.analytic.classical.estimates import Estimate
 from tszoo.analytic.data.arguments import Array, Parameters, warn
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import complete_times
 from tszoo.analytic.families.ar import ARAnalysis, derived
-from tszoo.analytic.families.stationary import (
-    StationaryAnalysis,
-    StationaryPosterior,
-    integrate_pacf,
-)
+from tszoo.analytic.families.pacf_posterior import log_integral
+from tszoo.analytic.families.stationary import StationaryAnalysis
 from tszoo.analytic.gaussian.factor import LOG_2PI, Factor, log_det
 from tszoo.analytic.gaussian.priors import Prior, RegressionPrior
 from tszoo.analytic.gaussian.variance_priors import InverseGamma
 from tszoo.analytic.posterior.joint_prior import Block, JointPrior
+from tszoo.analytic.posterior.mixture import Mixture
 from tszoo.analytic.process.autoregression import Autoregression
-from tszoo.analytic.process.levinson import from_pacf
+from tszoo.analytic.process.levinson import from_pacf, to_pacf
 from tszoo.analytic.process.theory import draw_uniform, is_stationary
 from tszoo.analytic.process.whitening import Whitener
 
@@ -89,8 +87,8 @@ class StationaryAR(StationaryAnalysis):
         extra[:, 0, -1] = np.sqrt(squares)
         return factor.joined(extra, count=self.p), own, rest
 
-    def _log_prior_mass(self) -> float:
-        """The constant that makes the restricted prior integrate to 1."""
+    def _log_prior_mass(self) -> tuple[float, float]:
+        """The constant that makes the restricted prior integrate to 1, and its error."""
         p, prior = self.p, self.prior.blocks[0].prior
 
         def density(pacf: Array) -> Array:
@@ -103,14 +101,16 @@ class StationaryAR(StationaryAnalysis):
                 )
             return rest - half
 
-        _, widths, log_density = integrate_pacf(density, p, 1e-9 if p == 1 else 1e-6, 32)
-        return float(logsumexp(log_density + np.log(widths).sum(axis=1)))
+        start = np.clip(np.nan_to_num(to_pacf(prior.mean[-p:])), -0.99, 0.99)
+        return log_integral(density, start)
 
-    def _solve(self) -> StationaryPosterior:
+    def _solve(self) -> Mixture:
         posterior = super()._solve()
         posterior.derived = derived(self.ar)
         if self.prior.proper:
-            posterior.log_evidence -= self._log_prior_mass()
+            mass, error = self._log_prior_mass()
+            posterior.log_evidence -= mass
+            posterior.log_evidence_error = float(np.hypot(posterior.log_evidence_error, error))
         return posterior
 
     def review(self) -> None:

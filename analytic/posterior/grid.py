@@ -8,7 +8,7 @@ import numpy as np
 
 from tszoo.analytic.data.arguments import Array, Parameters
 from tszoo.analytic.data.layout import count, vectors
-from tszoo.analytic.posterior.mixture import Posterior
+from tszoo.analytic.posterior.mixture import Mixture
 
 _MOST_SPLITS_A_ROUND = 2**14
 _MOST_SPLITS = 2**17
@@ -67,7 +67,7 @@ def refine(
         rough = np.r_[rough[stay], np.repeat(np.ptp(family, axis=1), len(corners))]
 
 
-class GridPosterior(Posterior):
+class GridPosterior(Mixture):
     """A posterior whose state is continuous, held as the cells of a quadrature grid."""
 
     widths: Array

@@ -15,14 +15,14 @@ from tszoo.analytic.gaussian.factor import Factor, running_gram
 from tszoo.analytic.gaussian.normal_inverse_gamma import NormalInverseGamma
 from tszoo.analytic.gaussian.priors import Conjugate, RegressionPrior
 from tszoo.analytic.posterior.joint_prior import JointPrior
-from tszoo.analytic.posterior.mixture import Posterior
+from tszoo.analytic.posterior.mixture import Mixture
 
 
-class SinglePosterior(Posterior):
+class SinglePosterior(Mixture):
     """The posterior of y = Xβ + noise: a mixture of one."""
 
     def __init__(self, prior: JointPrior, factor: Factor, data: Data) -> None:
-        super().__init__(prior, prior.blocks, data.describe(int(factor.n)))
+        super().__init__(prior, prior.blocks, data, int(factor.n))
         self._length = len(data.y)
         self.regression = condition(factor[None], prior.blocks[0].prior)
         self.states, self.weights = np.zeros(1), np.ones(1)

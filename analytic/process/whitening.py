@@ -136,12 +136,15 @@ class Whitener:
         for reach in np.unique(reaches).tolist():
 
             def evaluate(sets: Array, reach: int = reach) -> Array:
-                return self._cross_products(phi[sets], ma[sets], reach)
+                with np.errstate(over="ignore", invalid="ignore"):
+                    return self._cross_products(phi[sets], ma[sets], reach)
 
             filtered = self._shorten(reach)[0] if reach else self.filtered
             each = filtered.size + self.lagged.size + 8 * (self.p + self.q + 1) ** 2
             sets = np.flatnonzero(reaches == reach)
             found[sets] = in_batches(evaluate, sets, min(16_000_000 // each, 2048))
+        # With several roots on the unit circle the filter overflows, where there is no mass.
+        found[~np.isfinite(found).all(axis=1)] = np.r_[np.inf, np.eye(self.k + 1).ravel()]
         gram = found[:, 1:].reshape(len(phi), self.k + 1, self.k + 1)
         return self.basis.from_gram(gram, np.full(len(phi), len(self.times))), found[:, 0]
 

@@ -5,7 +5,7 @@ import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
 from tszoo.analytic.data.arguments import Array
-from tszoo.analytic.posterior.mixture import Posterior
+from tszoo.analytic.posterior.mixture import Mixture
 from tszoo.models.fast.form import FastForm, Tensors, Terms, times
 from tszoo.models.fast.priors import log_prior, prior_numbers
 
@@ -29,7 +29,7 @@ def _density(sizes: tuple[int, ...], data: Tensors, z: TensorVariable) -> Terms:
 
 
 def fast_regression(
-    posterior: Posterior,
+    posterior: Mixture,
     states: Array,
     log_prior: Array | None = None,
 ) -> FastForm:

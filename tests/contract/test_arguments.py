@@ -77,7 +77,6 @@ def test_counts(name, value):
         (lambda: tz.fit(tz.AR(1), Y, Y), "takes no x"),
         (lambda: tz.fit(tz.AR(1), Y, method="metropolis"), "method, for AR, must be one of"),
         (lambda: tz.fit(tz.TAR(1, delay=[1, 2]), Y, method="metropolis"), "one delay"),
-        (lambda: tz.fit(tz.Regression(ma=3), Y, method="exact"), "no exact posterior"),
         (lambda: tz.fit(Y, tz.AR(1)), "model must be"),
         (lambda: tz.fit(tz.AR(1), Y, seed=-1), "seed"),
         (lambda: FIT.summary(95), "prob"),

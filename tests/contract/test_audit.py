@@ -27,7 +27,7 @@ CORRELATED = Conjugate([1, 0.2, 0], np.eye(3) + 0.5, 3, 2)
 def test_nuts_passes_its_check(case):
     fit = case.fit(method="nuts")
     sound(fit)
-    routes = {"the process", *["the exact posterior"] * case.exact}
+    routes = {"the process", *([fit.exact.route] if case.exact else [])}
     routes |= {"the fast form"} if case in BUILT_IN.values() else set()
     assert set(fit.check().audit.spreads) == routes
     assert all(route in str(fit.check()) for route in routes)
@@ -170,15 +170,15 @@ def test_pruning_shows_beside_a_sharp_peak(monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_wrong_jacobian_fails_with_no_exact_posterior_to_compare(monkeypatch):
+def test_a_wrong_jacobian_too_slight_for_the_draws_fails_the_audit(monkeypatch):
     density = stationary._density
 
     def tilted(shape, data, z):
         terms = density(shape, data, z)
-        return terms._replace(log_density=terms.log_density + z[0] / 10)
+        return terms._replace(log_density=terms.log_density + z[0] / 100)
 
     monkeypatch.setattr(stationary, "_density", tilted)
-    (failure,) = CASES["ar(3), exact likelihood"].fit().check().failures
+    (failure,) = CASES["ar(3), exact likelihood"].fit(method="nuts").check().failures
     assert failure.startswith("the fast form is not the declared model's")
 
 

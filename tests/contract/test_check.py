@@ -12,7 +12,13 @@ from tszoo.priors import Conjugate
 
 FITS = {
     name: CASES[name]
-    for name in ("ar", "sinusoid, unknown frequency", "tar", "regression, arma(1, 1)")
+    for name in (
+        "ar",
+        "sinusoid, unknown frequency",
+        "tar",
+        "regression, arma(1, 1)",
+        "regression, arma(2, 1)",
+    )
 }
 FITS["short"] = Case(tz.AR(2, prior=PRIORS["half-cauchy"]), ar_series([0.5], 15))
 

@@ -69,7 +69,7 @@ def test_no_default_prior_sees_the_rows_that_it_scores():
     y = ar_series([0.5], 80)
     other = np.r_[y[:-1], 30]
     first, second = (History(tz.TAR(1).bind(each), 40, None) for each in (y, other))
-    assert first.log_evidence(39) == second.log_evidence(39)
+    assert first.evidence(39) == second.evidence(39)
 
 
 def test_compare_ranks_families_on_shared_rows_whatever_the_units():

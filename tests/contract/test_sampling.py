@@ -22,12 +22,6 @@ from tests.common import (
 T = np.arange(1, 201)
 
 
-def test_there_is_no_exact_posterior_beyond_two_coefficients():
-    for model in (tz.Regression(ar=2, ma=1), tz.AR(3, stationary=True)):
-        with pytest.raises(tz.NoExactPosterior, match="no exact posterior"):
-            model.exact(lynx())
-
-
 def test_models_that_sit_badly_with_the_data_say_so():
     with pytest.warns(tz.ModelWarning, match="press on the stationarity"):
         tz.Regression(ar=1).exact(1.03 ** np.arange(150) + noise(150))

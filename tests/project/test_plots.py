@@ -117,9 +117,11 @@ def test_posterior_gives_each_of_many_parameters_a_panel():
 
 
 def test_without_an_exact_posterior_the_draws_are_shown_alone():
-    # AR(3) errors have no exact posterior; another model's draws, laid out alike, stand in.
-    model = tz.Regression(ar=3)
-    fit = tz.Fit(model.bind(LYNX), exact_fit(tz.AR(3)).idata, "nuts")
+    class Redeclared(tz.AR):
+        def declare(self, y, x):
+            return super().declare(y, x)
+
+    fit = tz.Fit(Redeclared(3).bind(LYNX), exact_fit(tz.AR(3)).idata, "nuts")
     axes = plots.posterior(fit)
     assert all(ax.patches and not ax.lines for ax in axes)
     assert "no exact posterior" in axes[0].figure.legends[0].get_texts()[0].get_text()

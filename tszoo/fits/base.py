@@ -25,8 +25,8 @@ from tszoo.analytic.data.arguments import (
 )
 from tszoo.analytic.data.layout import Layout, count, subset
 from tszoo.analytic.display import Displayed, chances
+from tszoo.analytic.posterior.base import Posterior, Ratio
 from tszoo.analytic.posterior.joint_prior import JointPrior
-from tszoo.analytic.posterior.mixture import Posterior, Ratio
 from tszoo.checking import FEWEST_DRAWS, Check, judge
 from tszoo.diagnostics import ess, r_hat
 from tszoo.models.base import Bound, Model
@@ -161,8 +161,10 @@ class Fit[M: Model](Displayed):
         verdict = judge(draws, self.idata["sample_stats"], self.bound.posterior)
         source = f"NUTS on {self.route}" if self.route else f"the {self.method} sampler"
         if self.method == "exact":
-            source = "the exact posterior itself, so the audit is their only proof"
+            source = f"{verdict.against} itself, so the audit is their only proof"
         notes = [*verdict.notes, f"The draws are from {source}."]
+        if self.bound.analysis and (why := self.bound.analysis.why_no_posterior):
+            notes.append(f"{why[0].upper()}{why[1:]}.")
         if self.rejected is not None:
             notes.append("The NUTS draws FAILED, and were set aside: see fit.rejected.")
             notes += self.rejected.failures[:3]
@@ -284,11 +286,7 @@ class Fit[M: Model](Displayed):
         method = f"Method: {self.method}, {chains} × {draws:,} draws"
         if self.method != "exact":
             verdict = self.check()
-            against = (
-                "the declaration"
-                if verdict.limit is None
-                else "the exact posterior and the declaration"
-            )
+            against = f"{verdict.against} and " * (verdict.limit is not None) + "the declaration"
             method += (
                 f". Check against {against}: {'passed' if verdict else 'FAILED, see fit.check()'}"
             )

@@ -10,7 +10,7 @@ from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.data.layout import subset, vectors
 from tszoo.analytic.families.ar import ARAnalysis, derived
 from tszoo.analytic.families.sinusoid import FrequencyPosterior
-from tszoo.analytic.posterior.mixture import Ratio
+from tszoo.analytic.posterior.base import Ratio
 from tszoo.analytic.process import dynamics
 from tszoo.analytic.process.autoregression import Autoregression
 from tszoo.analytic.process.waves import Trend, amplitude_table

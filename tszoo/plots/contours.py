@@ -77,7 +77,7 @@ def _contours(source: Source, pair: list[str], probs: list[float]) -> Array:
     if isinstance(exact, SinglePosterior) and exact.blocks[0].prior.scaled and "v" not in pair:
         curves = _ellipses(exact, pair, probs)
     else:
-        draws = exact.draw(EXACT_DRAWS, seed=0) if exact else source.draws  # type: ignore[union-attr]
+        draws = exact.layout.by_label(exact.typical(EXACT_DRAWS)) if exact else source.draws  # type: ignore[union-attr]
         curves = _smoothed(stack(draws, pair), probs)
     return np.vstack([part for curve in curves for part in (curve, [[np.nan, np.nan]])])
 

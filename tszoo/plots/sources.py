@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tszoo.analytic.posterior.mixture import Posterior
+from tszoo.analytic.posterior.base import Posterior
 from tszoo.fits.base import Fit
 
 type Source = Fit | Posterior

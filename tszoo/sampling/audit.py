@@ -13,7 +13,8 @@ import numpy as np
 
 from tszoo.analytic.data.arguments import Array, Parameters
 from tszoo.analytic.data.layout import Layout, count, spaced, subset
-from tszoo.analytic.posterior.mixture import Posterior
+from tszoo.analytic.posterior.base import Posterior
+from tszoo.analytic.posterior.mixture import Mixture
 from tszoo.models.backend import loading_pymc
 from tszoo.models.base import Bound
 from tszoo.prediction import pointwise
@@ -124,9 +125,8 @@ def _audit_posterior(
     rng: np.random.Generator,
 ) -> None:
     """Draws show only the states that the posterior holds, so it is also tried at others."""
-    route = "the exact posterior"
-    gaps = joint - posterior.log_state_density(draws) - posterior.log_conditional_density(draws)
-    if not (names := posterior.state_variables):
+    route, gaps = posterior.route, joint - posterior.log_density(draws)
+    if not isinstance(posterior, Mixture) or not (names := posterior.state_variables):
         return result.record(route, gaps, rounding)
     states, log_volume = _other_states(declared, {name: draws[name] for name in names}, rng)
     log_state = posterior.log_state_density(states)

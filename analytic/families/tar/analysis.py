@@ -3,7 +3,7 @@
 import numpy as np
 
 from tszoo.analytic.data.arguments import Parameters, warn
-from tszoo.analytic.families.analysis import Analysis
+from tszoo.analytic.families.analysis import GaussianAnalysis
 from tszoo.analytic.families.tar.classical import ThresholdEstimate, threshold_mle
 from tszoo.analytic.families.tar.posterior import TARPosterior
 from tszoo.analytic.families.tar.splits import Splits
@@ -15,7 +15,7 @@ from tszoo.analytic.gaussian.priors import (
 from tszoo.analytic.posterior.joint_prior import JointPrior
 
 
-class TARAnalysis(Analysis[TARPosterior]):
+class TARAnalysis(GaussianAnalysis[TARPosterior]):
     def __init__(self, splits: Splits, priors: tuple[Prior, ...]) -> None:
         self.splits, self.priors, regimes = splits, priors, splits.regimes
         self.regime_priors = [prior.sized(own) for prior, own in zip(priors, regimes.labels)]

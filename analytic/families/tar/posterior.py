@@ -10,12 +10,12 @@ from tszoo.analytic.families.tar.weights import weigh_splits
 from tszoo.analytic.gaussian.conditional import Conditional, condition
 from tszoo.analytic.marginals.base import Discrete, Marginal, Steps
 from tszoo.analytic.posterior.joint_prior import JointPrior
-from tszoo.analytic.posterior.mixture import Posterior
+from tszoo.analytic.posterior.mixture import Mixture
 
 
-class TARPosterior(Posterior):
+class TARPosterior(Mixture):
     def __init__(self, search: Splits, prior: JointPrior) -> None:
-        super().__init__(prior, prior.blocks, search.sample.data.describe(search.n))
+        super().__init__(prior, prior.blocks, search.sample.data, search.n)
         self.search = search
         self._weigh(*weigh_splits(search, prior.blocks))
 
