@@ -16,6 +16,11 @@ def ar_data(n: int, seed: int) -> Array:
     return tz.AR(2).simulate(n, seed=seed, phi=[0.5, 0.2], intercept=0.3).to_numpy()
 
 
+def t_data(n: int, seed: int) -> Array:
+    model = tz.AR(2, noise="t", nu=4)
+    return model.simulate(n, seed=seed, phi=[0.5, 0.2], intercept=0.3).to_numpy()
+
+
 def tar_data(n: int, seed: int) -> Array:
     return tz.TAR(1, threshold=1.5).simulate(n, seed=seed, phi=[-0.3, 0.9]).to_numpy()
 

@@ -9,7 +9,7 @@ import numpy as np
 
 import tszoo as tz
 from benchmarks import rivals
-from benchmarks.common import ar_data, duration, in_new_process, print_row, tar_data, timed
+from benchmarks.common import ar_data, duration, in_new_process, print_row, t_data, tar_data, timed
 from tszoo.priors import HalfNormal, Independent, InverseGamma, Uniform
 
 AR = tz.AR(2, prior=Independent(0, 1, HalfNormal(1)))
@@ -113,6 +113,9 @@ def jobs() -> Iterator[tuple[str, str, float | None, Callable[[], Result]]]:
     for method, n, target in (("nuts", 1000, 100), ("nuts", 10_000, 100), ("exact", 1000, 1000)):
         name = f"the book's TAR, {'NUTS' if method == 'nuts' else 'exact draws'}, T = {n:,}"
         yield name, "PyMC with Metropolis", target, partial(tar, method, rivals.pymc_tar, n)
+    for n in (300, 10_000):
+        job = partial(sampling, tz.AR(2, noise="t"), t_data, "nuts", rivals.pymc_t, n)
+        yield f"AR(2) with t noise, NUTS, T = {n:,}", "PyMC, compiled once", 2, job
     yield "TAR `mle`, T = 10,000", "tsDyn", 200, tar_mle
     for n, target in ((200, 2), (1_000_000, 5)):
         yield (

@@ -47,6 +47,30 @@ def pymc_tar(y: Any) -> Any:
 
 
 @cache
+def _compiled_t() -> Any:
+    import nutpie
+    import pymc as pm
+
+    with pm.Model() as model:
+        now, before, earlier = (pm.Data(name, np.zeros(3)) for name in ("now", "before", "earlier"))
+        intercept, phi = pm.Flat("intercept"), pm.Flat("phi", shape=2)
+        v = pm.Deterministic("v", pm.math.exp(pm.Flat("log_v")))
+        nu = pm.Deterministic("nu", 2 + pm.Gamma("excess", 2, 0.1))
+        mu = intercept + phi[0] * before + phi[1] * earlier
+        pm.StudentT("y", nu=nu, mu=mu, sigma=v**0.5, observed=now)
+    return nutpie.compile_pymc_model(model)
+
+
+def pymc_t(y: Any) -> Any:
+    """An AR(2) with t noise and tszoo's default prior, compiled once, with the same warm-up."""
+    import nutpie
+
+    compiled = _compiled_t().with_data(now=y[2:], before=y[1:-1], earlier=y[:-2])
+    options = {"chains": 4, "cores": 2, "seed": 1, "progress_bar": False, "save_warmup": False}
+    return nutpie.sample(compiled, draws=1000, tune=300, **options)
+
+
+@cache
 def _stan_model() -> Any:
     import cmdstanpy
 

@@ -23,6 +23,7 @@ from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.regressors import Coding, read_regressors
 from tszoo.analytic.data.series import varying
 from tszoo.analytic.families.analysis import Analysis
+from tszoo.analytic.gaussian.laws import ByVariable
 from tszoo.analytic.gaussian.priors import REFERENCE
 from tszoo.analytic.posterior.base import Posterior
 from tszoo.analytic.process.base import Process
@@ -100,7 +101,8 @@ class Model(ABC):
         """Check the data, and put them in time order."""
         if x is not None and not self.takes_x:
             raise ValueError(f"{type(self).__name__} takes no x; use tz.Regression for regressors")
-        proper = getattr(self, "prior", None) not in (None, REFERENCE)
+        prior = getattr(self, "prior", None)
+        proper = (prior.rest if isinstance(prior, ByVariable) else prior) not in (None, REFERENCE)
         data = Data.read(y, x, Coding(getattr(self, "intercept", True), proper))
         if not proper or not data.series.observed.any():
             varying(data.series)

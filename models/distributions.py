@@ -27,16 +27,32 @@ def Jeffreys(name: str, **options: Any) -> TensorVariable:
     )
 
 
+def log_squared(sigma: TensorVariable, v: TensorVariable) -> TensorVariable:
+    return pm.logp(sigma, v**0.5) - pt.log(2 * v**0.5)
+
+
 def Squared(name: str, sigma: type[pm.Distribution], scale: Any, **options: Any) -> TensorVariable:
     """v = σ², for σ ~ `sigma(scale)`."""
     return pm.CustomDist(
         name,
         scale,
         dist=lambda scale, size: sigma.dist(scale, size=size) ** 2,
-        logp=lambda v, scale: pm.logp(sigma.dist(scale), v**0.5) - pt.log(2 * v**0.5),
+        logp=lambda v, scale: log_squared(sigma.dist(scale), v),
         default_transform=log,
         class_name=f"Squared{sigma.__name__}",
         **options,
+    )
+
+
+def Shifted(name: str, lowest: float, alpha: float, rate: float) -> TensorVariable:
+    """lowest + Gamma(alpha, rate)."""
+    return pm.CustomDist(
+        name,
+        *np.array([lowest, alpha, rate]),
+        dist=lambda lowest, alpha, rate, size: lowest + pm.Gamma.dist(alpha, rate, size=size),
+        logp=lambda nu, lowest, alpha, rate: pm.logp(pm.Gamma.dist(alpha, rate), nu - lowest),
+        default_transform=Interval(lowest, None),
+        class_name="ShiftedGamma",
     )
 
 

@@ -1,31 +1,65 @@
-"""The book's three priors for a regression, as PyMC variables."""
+"""A model's priors as PyMC variables: the book's three, and those that are given by variable."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.distributions.transforms import log
+from pymc.printing import str_for_dist
 from pytensor.tensor import TensorVariable
 from scipy.linalg import block_diag, solve_triangular
 
 from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.gaussian.laws import Laws, ShiftedGamma
 from tszoo.analytic.gaussian.priors import Conjugate, Independent, Prior
 from tszoo.analytic.gaussian.variance_priors import HalfNormal, InverseGamma
-from tszoo.models.distributions import Squared
+from tszoo.models.distributions import Jeffreys, Shifted, Squared
+
+
+class Given:
+    """The user's `prior={...}`."""
+
+    def __init__(self, laws: Laws) -> None:
+        self.laws: Mapping[str, Any] = laws
+
+    def __call__(
+        self, name: str, default: Callable[..., Any], *parameters: Any, dims: tuple[str, ...] = ()
+    ) -> TensorVariable:
+        """Declare a variable with its law, or if it has none, as `default(name, *parameters)`."""
+        if (law := self.laws.get(name)) is None:
+            return default(name, *parameters, dims=dims)
+        if isinstance(law, ShiftedGamma):
+            return Shifted(name, law.lowest, law.alpha, law.rate)
+        model = pm.modelcontext(None)
+        rv = law.dist(tuple(len(model.coords[dim]) for dim in dims))
+        options = {"default_transform": log} if law.family == "Squared" else {}
+        rv = model.register_rv(rv, name, dims=dims, **options)
+        rv.str_repr = partial(str_for_dist, rv)
+        return rv
+
+    def weigh(self, value: TensorVariable) -> TensorVariable:
+        """A variable that is uniform on a region, weighed by its law: that law, restricted."""
+        if value.name in self.laws:
+            density = pm.logp(self.laws[value.name].dist(), value)
+            pm.Potential(f"{value.name}_prior", density.sum())
+        return value
 
 
 class Priors:
     """Declares a regression's variables one by one: v, and then the coefficients in order.
 
     `prior("phi", pm.Flat)` declares φ as written under the reference prior. If the user gave a
-    `Conjugate` or `Independent` prior, it declares what that says of φ instead.
+    `Conjugate` or `Independent` prior, or a law for φ, it declares what that says instead.
 
     `sizes` counts the coefficients under each name; one that has none is a constant zero. With
     several regimes there is a prior for each, and a size may be one for each too.
     """
 
-    def __init__(self, *priors: Prior | None, **sizes: int | Sequence[int]) -> None:
+    def __init__(self, laws: Laws, *priors: Prior | None, **sizes: int | Sequence[int]) -> None:
+        self.laws = Given(laws)
         self.given = [prior for prior in priors if isinstance(prior, Conjugate | Independent)]
         counts = np.array([np.broadcast_to(size, len(priors)) for size in sizes.values()], int)
         self.names = np.repeat(list(sizes), counts.sum(axis=1))
@@ -43,7 +77,9 @@ class Priors:
         if name != "v" and name not in self.names:
             return pt.zeros(shape)
         if not self.given:
-            return reference(name, dims=dims[0] if len(dims) == 1 else dims)
+            if reference in (pm.Flat, Jeffreys):
+                return self.laws(name, reference, dims=dims)
+            return self.laws.weigh(reference(name, dims=dims[0]))
         if name == "v":
             self.v = self._variance(shape, dims)
             return self.v

@@ -20,16 +20,14 @@ def padded(phi: TensorVariable | Array, lags: Sequence[Sequence[int]]) -> Tensor
     return pt.zeros(uses.shape)[uses.nonzero()].set(phi)
 
 
-def normal_phi(
-    priors: Sequence[RegimePrior], lags: Sequence[Sequence[int]], dims: tuple[str, ...]
-) -> TensorVariable:
+def normal_phi(name: str, priors: Sequence[RegimePrior], dims: tuple[str, ...]) -> TensorVariable:
     """φ under the default prior: multivariate normal in each regime, and independent between."""
     means, factors = [p.phi_mean for p in priors], [p.phi_factor for p in priors if p.phi_mean]
     if not factors:
-        return pt.zeros((len(lags), 0))
+        return pt.zeros((len(priors), 0))
     if len(dims) == 2:
-        return pm.MvNormal("phi", np.array(means), chol=np.array(factors), dims=dims)
-    return padded(pm.MvNormal("phi", np.hstack(means), chol=block_diag(*factors), dims=dims), lags)
+        return pm.MvNormal(name, np.array(means), chol=np.array(factors), dims=dims)
+    return pm.MvNormal(name, np.hstack(means), chol=block_diag(*factors), dims=dims)
 
 
 def gaps(z: Array, lower: float, upper: float) -> Array:

@@ -1,7 +1,7 @@
 """Regression with autocorrelated errors."""
 
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -10,15 +10,17 @@ from tszoo.analytic.data.arguments import MAX_ARMA_ORDER, Array, Seed, number, o
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.layout import Layout
 from tszoo.analytic.data.regressors import read_regressors
-from tszoo.analytic.families.analysis import Analysis
-from tszoo.analytic.families.regression import CorrelatedErrors, white_errors
-from tszoo.analytic.gaussian.priors import Conjugate, Prior, Reference, require_prior
+from tszoo.analytic.families.analysis import Analysis, GaussianAnalysis
+from tszoo.analytic.families.regression import CorrelatedErrors, anchor, white_errors
+from tszoo.analytic.gaussian.laws import Laws
+from tszoo.analytic.gaussian.priors import Conjugate, Reference
 from tszoo.analytic.process.arma_errors import ARMAErrors
 from tszoo.analytic.process.base import Process
+from tszoo.analytic.process.conditional_errors import ConditionalErrors
 from tszoo.analytic.process.theory import is_stationary
 from tszoo.analytic.process.waves import Trend, as_numbers, with_harmonics
-from tszoo.models.base import Model
-from tszoo.models.columns import complete, number_waves
+from tszoo.models.columns import complete, number_waves, shifted
+from tszoo.models.options import WithOptions
 from tszoo.models.simulation import constant, length, one_path, waves
 
 if TYPE_CHECKING:
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False)
-class Regression(Model):
+class Regression(WithOptions):
     """y[t] = intercept + x[t]·β + u[t], where u is a stationary ARMA(`ar`, `ma`) process:
 
         u[t] = Σ φ[j]·u[t−j] + e[t] + Σ ma[j]·e[t−j],  e[t] ~ N(0, v)
@@ -34,21 +36,26 @@ class Regression(Model):
     With no x it is an ARMA model about a mean. `period` adds cosine and sine columns, which
     makes a cycle in coloured noise. `prior` is for the coefficients and v, by default the
     reference one; the errors' coefficients are uniform where stationary and invertible.
+
+    `prior` may be a dict of PyMC distributions, by variable. With `noise="t"`, e[t] is Student's t
+    with squared scale v, and `nu` degrees of freedom: unknown, unless you give them.
     """
 
     _: KW_ONLY
     ar: int = 0
     ma: int = 0
     intercept: bool = True
-    prior: Prior | None = None
+    prior: Any = None
     period: Any = None
     harmonics: int = 1
+    noise: Literal["normal", "t"] = "normal"
+    nu: float | None = None
     takes_x: ClassVar[bool] = True
 
     def declare(self, y: Array, x: pd.DataFrame | None) -> "pm.Model":
         import pymc as pm
 
-        from tszoo.models import kalman
+        from tszoo.models import innovations, kalman
         from tszoo.models.distributions import Invertible, Jeffreys, Stationary
         from tszoo.models.priors import Priors
 
@@ -58,41 +65,60 @@ class Regression(Model):
         with pm.Model(coords=coords | lags | {"regressor": x.columns}) as model:
             # The reference prior, p(coefficients, v) ∝ 1/v, unless the user gave another.
             sizes = {"a": len(coords["wave"]), "b": len(coords[sine]), "beta": len(x.columns)}
-            prior = Priors(self.prior, intercept=self.intercept, **sizes)
+            prior = Priors(self._laws, self._rest, intercept=self.intercept, **sizes)
             v = prior("v", Jeffreys)
             intercept = prior("intercept", pm.Flat)
             a, b = prior("a", pm.Flat, dims="wave"), prior("b", pm.Flat, dims=sine)
             beta = prior("beta", pm.Flat, dims="regressor")
-            phi, ma = Stationary("phi", dims="lag"), Invertible("ma", dims="ma_lag")
+            phi = prior.laws.weigh(Stationary("phi", dims="lag"))
+            ma = prior.laws.weigh(Invertible("ma", dims="ma_lag"))
 
-            # Given all the values before it, each is normal, as the Kalman filter predicts.
             angle = 2 * np.pi * np.outer(np.arange(1, len(y) + 1), self.frequencies)
             sines = np.sin(angle[:, np.array(coords[sine], int) - 1])
             design = np.column_stack([np.ones(len(y)), np.cos(angle), sines, x])
             coefficients = pm.math.concatenate([intercept[None], a, b, beta])
-            mu, scale = kalman.one_step(y, design, coefficients, phi, ma)
-            pm.Normal("y", mu, (v * scale) ** 0.5, observed=y[complete(y)])
+            if self.noise == "normal":  # each value given all before it, by the Kalman filter
+                mu, scale = kalman.one_step(y, design, coefficients, phi, ma)
+                self._observe(y[complete(y)], mu, v * scale)
+            else:  # given the first values, and with no shocks before them
+                u = np.nan_to_num(y) - pm.math.dot(np.nan_to_num(design), coefficients)
+                t = complete(y, shifted(y, lags["lag"]))
+                e = innovations.shocks(u, phi, ma, np.isin(range(len(y)), t))
+                self._observe(y[t], y[t] - e[t], v)
+                if size := self.prior.anchor:  # or a unit root would leave the level unbounded
+                    pm.Potential("anchor", -((u[complete(y)] / size) ** 2).mean() / 2)
         return model
 
     def process(self) -> Process:
-        return ARMAErrors(Trend(self.intercept, self.frequencies), self.ar, self.ma)
+        if self.noise == "t" and (self.ar or self.ma):
+            return ConditionalErrors(self._trend, self.ar, self.ma, self._noise)
+        return ARMAErrors(self._trend, self.ar, self.ma, noise=self._noise)
 
     def resolve(self, data: Data) -> Self:
-        if isinstance(self.prior, Conjugate):
-            terms = Trend(self.intercept, self.frequencies).variables(data.regressors)
-            return replace(self, prior=self.prior.matched(Layout(terms).labels))
-        return replace(self, prior=self.prior or Reference())
+        rest, terms = self._rest or Reference(), Layout(self._trend.variables(data.regressors))
+        prior = self._resolved_prior(
+            rest.matched(terms.labels) if isinstance(rest, Conjugate) else rest
+        )
+        flat = rest == Reference() and terms.variables.keys() - self._laws.keys()
+        if self.noise == "t" and self.ar and flat and prior.anchor is None:
+            prior = replace(prior, anchor=anchor(data, self._trend))
+        return replace(self, prior=prior)
 
     def analyse(self, data: Data) -> Analysis[Any]:
-        assert self.prior is not None
-        trend = Trend(self.intercept, self.frequencies)
-        if self.ar or self.ma:
-            return CorrelatedErrors(data, trend, self.prior, self.ar, self.ma)
-        return white_errors(data, trend, self.prior)
+        def gaussian(prior: Any, laws: Laws) -> GaussianAnalysis[Any]:
+            if self.ar or self.ma:
+                return CorrelatedErrors(data, self._trend, prior, self.ar, self.ma, laws)
+            return white_errors(data, self._trend, prior)
+
+        return self._analysis(data, gaussian)
+
+    @property
+    def _trend(self) -> Trend:
+        return Trend(self.intercept, self.frequencies)
 
     def __post_init__(self) -> None:
         one_of("intercept", self.intercept, [True, False])
-        require_prior(self.prior)
+        self._check_options()
         orders = {
             name: whole(name, getattr(self, name), 0, MAX_ARMA_ORDER) for name in ("ar", "ma")
         }
@@ -123,6 +149,7 @@ class Regression(Model):
         v: float = 1.0,
         a: Any = 0.0,
         b: Any = 0.0,
+        nu: float | None = None,
     ) -> pd.Series:
         """n values, with errors that start from their stationary law. It takes x's index."""
         n, parameters = length(n), constant(self, intercept)
@@ -134,20 +161,22 @@ class Regression(Model):
         if not is_stationary(phi):
             raise ValueError(f"the errors must be stationary, got phi={phi.tolist()}")
         parameters |= waves(self.frequencies, a, b)
-        parameters |= {"phi": phi, "ma": ma, "v": number("v", v, 0)}
+        parameters |= {"phi": phi, "ma": ma, "v": number("v", v, 0)} | self._noise_parameters(nu)
+        process = ARMAErrors(self._trend, self.ar, self.ma, noise=self._noise)
         if x is None:
             if np.size(beta):
                 raise ValueError("beta needs regressors: pass x")
-            return one_path(self.process(), parameters, n, seed)
+            return one_path(process, parameters, n, seed)
         table, index = read_regressors(x, self.intercept)
         if len(table.values) != n:
             raise ValueError(f"x must have n = {n} rows, got {len(table.values)}")
         table.require_complete(np.ones(n, dtype=bool), pd.RangeIndex(n))
         parameters["beta"] = vector("beta", beta, len(table.names))
-        y = one_path(self.process(), parameters, n, seed, x=table.values)
+        y = one_path(process, parameters, n, seed, x=table.values)
         return y if index is None else y.set_axis(index)
 
     @property
     def equation(self) -> str:
         terms = ["intercept"] * self.intercept + ["waves"] * bool(self.period) + ["x[t]·beta"]
-        return f"y[t] = {' + '.join(terms)} + u[t],  u ~ ARMA({self.ar}, {self.ma})"
+        shocks = f" with shocks {self._shock()}" * (self.noise == "t")
+        return f"y[t] = {' + '.join(terms)} + u[t],  u ~ ARMA({self.ar}, {self.ma}){shocks}"

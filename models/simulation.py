@@ -9,6 +9,8 @@ from tszoo.analytic.data.arguments import MAX_LENGTH, Array, Seed, generator, nu
 from tszoo.analytic.process.base import Process
 from tszoo.analytic.process.waves import has_sine
 
+BURN_IN = 500
+
 
 def length(n: int) -> int:
     return whole("n", n, 1, MAX_LENGTH)
@@ -37,8 +39,8 @@ def one_path(
     burn: int = 0,
 ) -> pd.Series:
     """n values, after the history and `burn` more that are discarded."""
-    shocks = generator(seed).standard_normal((1, process.hidden + burn + n))
     one = {name: np.asarray(value)[None] for name, value in parameters.items()}
+    shocks = process.shocks(one, burn + n, generator(seed))
     with np.errstate(over="ignore", invalid="ignore"):
         values = process.paths(one, np.zeros(0) if history is None else history, x, shocks)[
             0, burn:

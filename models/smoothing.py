@@ -18,6 +18,7 @@ from pytensor.tensor import TensorVariable
 from scipy.special import logit
 
 from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.gaussian.laws import Law
 from tszoo.models.regimes import gaps
 
 
@@ -122,7 +123,7 @@ def _transformed(
     return model_from_fgraph(graph, mutate_fgraph=True)
 
 
-def start_at_peak(model: pm.Model, y: Array, harmonics: int) -> pm.Model:
+def start_at_peak(model: pm.Model, y: Array, harmonics: int, law: Law | None) -> pm.Model:
     """The likelihood has one narrow peak among about T small ones, and a gradient leads only to
     the nearest. So centre the frequency on the periodogram's peak, and scale it to that width.
     """
@@ -132,8 +133,10 @@ def start_at_peak(model: pm.Model, y: Array, harmonics: int) -> pm.Model:
     centred = np.nan_to_num(y - np.nanmean(y))
     power = np.abs(np.fft.rfft(centred, size)) ** 2 * 2 / np.isfinite(y).sum()
     grid = np.linspace(lower, upper, int(size * harmonics * (upper - lower)) + 5)[1:-1]
-    explained = sum(power[np.rint(h * grid * size).astype(int)] for h in range(1, harmonics + 1))
-    peak, left = grid[np.argmax(explained)], centred @ centred / np.max(explained) - 1
+    explained = power[np.rint(np.outer(range(1, harmonics + 1), grid) * size).astype(int)].sum(0)
+    height = -len(y) / 2 * np.log(np.maximum(1.01 - explained / (centred @ centred), 0.01))
+    best = np.argmax(explained if law is None else height + law.log_density(grid))
+    peak, left = grid[best], centred @ centred / explained[best] - 1
     sd = (3 * max(left, 0.01) / len(y) ** 3) ** 0.5 / np.pi  # the Cramér–Rao bound
     share = (peak - lower) / (upper - lower)
     scale = min(sd / ((upper - lower) * share * (1 - share)), 1)
@@ -141,7 +144,7 @@ def start_at_peak(model: pm.Model, y: Array, harmonics: int) -> pm.Model:
     return _transformed(model, "frequency", transform, pt.zeros(1), peak)
 
 
-def sum_out_splits(model: pm.Model, z: dict[int, Array], middle: int) -> pm.Model:
+def sum_out_splits(model: pm.Model, z: dict[int, Array], middle: int, law: Law | None) -> pm.Model:
     """The likelihood is a step function of a threshold, so no gradient can find it.
 
     `z` is the threshold variable under each delay. Two thresholds leave `middle` rows between.
@@ -170,11 +173,13 @@ def sum_out_splits(model: pm.Model, z: dict[int, Array], middle: int) -> pm.Mode
         """log p(y, cell | delay, the rest), from cumulative sums over the sorted rows."""
         if not bounds:
             return log_likelihood(model, delay).sum()[None]
-        cuts, _, _, volume = cells[delay]
+        cuts, lower, upper, volume = cells[delay]
         shape, count = model["threshold"].type.shape, cuts.shape[1]
         everyone_in = np.where(np.tri(count + 1, count, -1), -np.inf, np.inf)  # each regime
         each = [log_likelihood(model, delay, ends.reshape(shape)) for ends in everyone_in]
         total = np.log(volume / volume.sum()) + each[-1].sum()
+        if law is not None:
+            total += np.maximum(law.log_density((lower + upper) / 2).sum(axis=1), -1e4)
         for j, own in enumerate(cuts.T):
             gain = (each[j] - each[j + 1])[np.argsort(z[delay])]  # from moving down a regime
             total += pt.concatenate([pt.zeros(1), gain.cumsum()])[own]

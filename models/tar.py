@@ -20,37 +20,43 @@ from tszoo.analytic.data.arguments import (
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import as_order, distinct, is_many, lags_of
 from tszoo.analytic.data.regressors import read_regressors
+from tszoo.analytic.families.analysis import Analysis
 from tszoo.analytic.families.tar.analysis import TARAnalysis
-from tszoo.analytic.families.tar.classical import ThresholdEstimate, threshold_mle
-from tszoo.analytic.families.tar.default_prior import default_priors, whole_range
+from tszoo.analytic.families.tar.classical import threshold_mle
+from tszoo.analytic.families.tar.default_prior import (
+    default_priors,
+    range_of,
+    whole_range,
+    without_outliers,
+)
 from tszoo.analytic.families.tar.evidence import Evidence, threshold_evidence
 from tszoo.analytic.families.tar.metropolis import metropolis
 from tszoo.analytic.families.tar.process import ThresholdProcess
 from tszoo.analytic.families.tar.regimes import Partition, RecordedPartition, Regimes
 from tszoo.analytic.families.tar.sample import Sample
 from tszoo.analytic.families.tar.splits import Splits
+from tszoo.analytic.gaussian.laws import Laws
 from tszoo.analytic.gaussian.priors import (
     REFERENCE,
     Reference,
     RegimePrior,
     Trimmed,
     Uniform,
-    require_prior,
 )
-from tszoo.models.base import Model, Sampler
+from tszoo.models.base import Sampler
 from tszoo.models.columns import complete, shifted
-from tszoo.models.simulation import constant, length, one_path
+from tszoo.models.options import WithOptions
+from tszoo.models.simulation import BURN_IN, constant, length, one_path
 
 if TYPE_CHECKING:
     import pymc as pm
 
 
 MAX_REGIMES = 50
-BURN_IN = 500
 
 
 @dataclass(frozen=True, repr=False)
-class TAR(Model):
+class TAR(WithOptions):
     """y[t] = intercept[j] + Σ φ[j, i]·y[t−i] + e[t], with e[t] ~ N(0, v[j]), in regime j.
 
     The regime is `low` where y[t − delay] ≤ threshold, and `high` above it. Given `x`, that
@@ -64,6 +70,9 @@ class TAR(Model):
     partition: in place of a threshold, a function from the last p values, newest first, to a
         regime number from 0.
     prior: one for every regime, or one each. None centres each regime on the linear AR.
+
+    `prior` may be a dict of PyMC distributions, by variable. With `noise="t"`, e[t] is Student's t
+    with squared scale v, and `nu` degrees of freedom: unknown, unless you give them.
     """
 
     order: Any
@@ -75,6 +84,8 @@ class TAR(Model):
     intercept: bool = True
     prior: Any = None
     partition: Partition | None = None
+    noise: Literal["normal", "t"] = "normal"
+    nu: float | None = None
     takes_x: ClassVar[bool] = True
     samplers: ClassVar[Mapping[str, Sampler]] = {"metropolis": metropolis}
 
@@ -82,33 +93,40 @@ class TAR(Model):
         import pymc as pm
 
         from tszoo.models.distributions import Jeffreys, OrderedUniform
-        from tszoo.models.priors import Priors
+        from tszoo.models.priors import Given, Priors
         from tszoo.models.regimes import keep_estimable, keep_middle_regime, normal_phi, padded
 
         shape, priors, bounds = self._regimes, self._priors, self._regimes.cuts
-        t, past, z = self._columns(y, x)
+        (t, past, z), given = self._columns(y, x), Given(self._laws)
         with pm.Model(coords=shape.coords) as model:
-            v_dims = () if self.variance == "shared" else "regime"
+            v_dims, phi_dims = ("regime",) * (not shape.shared), tuple(shape.phi.coords)
             if isinstance(default := priors[0], RegimePrior):  # centred on the linear AR
-                v = pm.InverseGamma("v", default.noise.alpha, default.noise.beta, dims=v_dims)
-                phi = normal_phi(priors, shape.lags, dims=tuple(shape.phi.coords))
+                v = given(
+                    "v", pm.InverseGamma, default.noise.alpha, default.noise.beta, dims=v_dims
+                )
+                phi = padded(given("phi", normal_phi, priors, dims=phi_dims), shape.lags)
                 intercept = pm.math.zeros(self.regimes)
                 if self.intercept:  # through the regime's prediction from average lags
                     levels = padded(np.hstack([prior.levels for prior in priors]), shape.lags)
                     centre = [prior.prediction for prior in priors] - (phi * levels).sum(axis=1)
-                    intercept = pm.Normal("intercept", centre, default.prediction_sd, dims="regime")
+                    intercept = given(
+                        "intercept", pm.Normal, centre, default.prediction_sd, dims=("regime",)
+                    )
             else:
-                prior = Priors(*priors, intercept=self.intercept, phi=list(map(len, shape.lags)))
+                prior = Priors(
+                    {}, *priors, intercept=self.intercept, phi=list(map(len, shape.lags))
+                )
                 v = prior("v", Jeffreys, dims=v_dims)
                 intercept = prior("intercept", pm.Flat, dims="regime")
-                phi = padded(prior("phi", pm.Flat, dims=tuple(shape.phi.coords)), shape.lags)
+                phi = padded(prior("phi", pm.Flat, dims=phi_dims), shape.lags)
 
             if not isinstance(bounds, Uniform):
                 threshold = np.array(bounds)
             elif self.regimes == 2:
-                threshold = pm.Uniform("threshold", bounds.lower, bounds.upper)
+                threshold = given.weigh(pm.Uniform("threshold", bounds.lower, bounds.upper))
             else:
-                threshold = OrderedUniform("threshold", bounds.lower, bounds.upper, dims="cut")
+                pair = OrderedUniform("threshold", bounds.lower, bounds.upper, dims="cut")
+                threshold = given.weigh(pair)
             delay = pm.math.constant(shape.delays[0])
             if len(shape.delays) > 1:
                 delay = pm.Categorical("delay", np.bincount(shape.delays) / len(shape.delays))
@@ -117,7 +135,7 @@ class TAR(Model):
             lagged = pm.math.constant(z)[t - delay]
             regime = pm.math.switch(lagged[:, None] <= threshold, 0, 1).sum(axis=1)
             mu = intercept[regime] + (phi[regime] * past).sum(axis=1)
-            pm.Normal("y", mu, (v[regime] if v.ndim else v) ** 0.5, observed=y[t])
+            self._observe(y[t], mu, v[regime] if v.ndim else v)
 
             if isinstance(bounds, Trimmed) and self.regimes == 3:
                 keep_middle_regime(regime, bounds, {d: z[t - d] for d in shape.delays}, delay)
@@ -146,31 +164,43 @@ class TAR(Model):
 
         t, _, z = self._columns(y, x)
         middle = self.threshold.middle if "middle_rows" in declared else 0
-        return sum_out_splits(declared, {d: z[t - d] for d in self._regimes.delays}, middle)
+        return sum_out_splits(
+            declared,
+            {d: z[t - d] for d in self._regimes.delays},
+            middle,
+            self._laws.get("threshold"),
+        )
 
     def process(self) -> ThresholdProcess:
-        return ThresholdProcess(self._regimes)
+        return ThresholdProcess(self._regimes, self._noise)
 
     def resolve(self, data: Data) -> Self:
-        if self.prior is not None and self._regimes.cuts is not None:
-            return self
-        sample, threshold = (
-            Sample(data, self._regimes, self._priors[0] or REFERENCE),
-            self.threshold,
-        )
-        if self._regimes.cuts is None:
-            threshold = sample.trimmed_range() if self.prior else whole_range(sample)
-        return replace(self, threshold=threshold, prior=self.prior or default_priors(sample))
+        rest, threshold = self._rest, self.threshold
+        if rest is None or self._regimes.cuts is None:
+            sample = Sample(data, self._regimes, self._priors[0] or REFERENCE)
+        if self._regimes.cuts is None and "threshold" in self._laws:
+            threshold = range_of(self._laws["threshold"], sample)
+        elif self._regimes.cuts is None:
+            threshold = sample.trimmed_range() if rest else whole_range(sample)
+        if rest is None:
+            rest = default_priors(without_outliers(sample) if self.noise == "t" else sample)
+        return replace(self, threshold=threshold, prior=self._resolved_prior(rest))
 
-    def analyse(self, data: Data) -> TARAnalysis:
-        return TARAnalysis(Splits(Sample(data, self._regimes, self._priors[0])), self._priors)
+    def analyse(self, data: Data) -> Analysis[Any]:
+        sample = Sample(data, self._regimes, self._priors[0])
+
+        def gaussian(prior: Any, laws: Laws) -> TARAnalysis:
+            priors = prior if isinstance(prior, tuple) else (prior,) * self.regimes
+            return TARAnalysis(Splits(sample, laws.get("threshold")), priors)
+
+        return self._analysis(data, gaussian)
 
     def _splits(self, data: Data) -> Splits:
         return Splits(Sample(data, self._regimes))
 
     @property
     def _priors(self) -> tuple[Any, ...]:
-        return self.prior if isinstance(self.prior, tuple) else (self.prior,) * self.regimes
+        return self._rest if isinstance(self._rest, tuple) else (self._rest,) * self.regimes
 
     def __post_init__(self) -> None:
         one_of("intercept", self.intercept, [True, False])
@@ -217,11 +247,15 @@ class TAR(Model):
             raise ValueError("a partition takes the place of threshold and delay; give neither")
 
     def _check_prior(self) -> None:
-        if not is_many(self.prior):
-            return require_prior(self.prior)
-        self._set(prior=tuple(self.prior))
-        for prior in self.prior:
-            require_prior(prior)
+        if (
+            is_many(self.prior)
+            and not isinstance(self.prior, Mapping)
+            and not hasattr(self.prior, "owner")
+        ):
+            self._set(prior=tuple(self.prior))
+        self._check_options()
+        if not isinstance(self.prior, tuple):
+            return
         kinds = {(type(prior), type(prior and prior.noise)) for prior in self.prior}
         if len(self.prior) != self.regimes or len(kinds) > 1 or None in self.prior:
             raise ValueError(f"give one prior, or {self.regimes} of one kind, got {self.prior}")
@@ -240,9 +274,14 @@ class TAR(Model):
             self.variance == "shared",
         )
 
-    def mle(self, y: Any, x: Any = None) -> ThresholdEstimate:
-        """The best split, with each regime's regression, their residuals and an F test."""
+    def mle(self, y: Any, x: Any = None) -> Any:
+        """The best split, with each regime's regression, their residuals and an F test.
+
+        With t noise there are only the estimates.
+        """
         self._refuse_redeclared("estimator")
+        if self.noise == "t":
+            return replace(self, prior=REFERENCE).bind(y, x).require_analysis().mle()
         return threshold_mle(self._splits(self.read(y, x)))
 
     def evidence(self, y: Any, x: Any = None) -> Evidence:
@@ -269,6 +308,7 @@ class TAR(Model):
         intercept: Any = 0.0,
         threshold: Any = None,
         delay: int | None = None,
+        nu: float | None = None,
         x: Any = None,
         initial: Any = None,
     ) -> pd.Series:
@@ -278,7 +318,7 @@ class TAR(Model):
         values `initial`, oldest first, or else a discarded run of 500 steps from zero.
         """
         n, shape = length(n), self._regimes
-        parameters = constant(self, intercept, self.regimes)
+        parameters = constant(self, intercept, self.regimes) | self._noise_parameters(nu)
         phi = [()] * self.regimes if phi is None else phi
         if not is_many(phi) or [np.size(own) for own in phi] != list(map(len, shape.lags)):
             raise ValueError(
@@ -310,7 +350,7 @@ class TAR(Model):
             history = np.pad(history, (known.delays[0], 0))  # room for x's own past
             outside = np.r_[np.resize(table.values, (burn, 1)), table.values]
             outside = np.pad(outside, [(len(history), 0), (0, 0)], "edge")
-        process = ThresholdProcess(known)
+        process = ThresholdProcess(known, self._noise)
         y = one_path(process, parameters | {"v": v}, n, seed, history, outside, burn)
         return y.set_axis(x.index) if isinstance(x, pd.Series | pd.DataFrame) else y
 
@@ -321,4 +361,6 @@ class TAR(Model):
             "intercept[j] + " * self.intercept,
             "v" if self.variance == "shared" else "v[j]",
         )
-        return f"y[t] = {level}sum of phi[j, i]·y[t-i] + e[t],  e[t] ~ N(0, {v}),  j = {rule}"
+        return (
+            f"y[t] = {level}sum of phi[j, i]·y[t-i] + e[t],  e[t] ~ {self._shock(v)},  j = {rule}"
+        )

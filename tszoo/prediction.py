@@ -75,7 +75,7 @@ def _paths(
     steps: int,
     rng: np.random.Generator,
 ) -> Array:
-    shocks = rng.standard_normal((bound.process.hidden + steps, count(parameters))).T
+    shocks = bound.process.shocks(parameters, steps, rng)
     with np.errstate(over="ignore", invalid="ignore"):
         with suppress(GapError):
             return bound.process.paths(parameters, history, x, shocks)

@@ -23,10 +23,12 @@ from tszoo.analytic.data.regressors import Regressors
 from tszoo.analytic.data.series import Series
 from tszoo.analytic.data.timeline import Timeline
 from tszoo.analytic.families.tar.regimes import RecordedPartition
+from tszoo.analytic.gaussian.laws import ByVariable, Law, ShiftedGamma
 from tszoo.analytic.gaussian.priors import RegimePrior, Trimmed
 from tszoo.checking import Check
 from tszoo.migrations import from_format_1
 from tszoo.models import AR, TAR, Model, Regression, Sinusoid
+from tszoo.models.backend import loading_pymc
 from tszoo.models.base import Bound
 from tszoo.sampling.audit import Probes
 from tszoo.sealing import is_sealed, write_sealed
@@ -43,7 +45,9 @@ RECORD = ("method", "why_exact", "rejected", "route", "probes")
 """What a file keeps of a fit, besides its model, data and draws."""
 _CLASSES = (
     *(getattr(priors, name) for name in priors.__all__),
+    ByVariable,
     RecordedPartition,
+    ShiftedGamma,
     RegimePrior,
     Trimmed,
 )
@@ -74,7 +78,9 @@ def _encode_model(model: Model) -> dict[str, Any]:
     """Refuses a family of the user's own whose options would not come back."""
 
     def strictly(value: Any) -> Any:
-        return _encode(value) if isinstance(value, (*_CLASSES, np.generic)) else json.dumps(value)
+        return (
+            _encode(value) if isinstance(value, (*_CLASSES, Law, np.generic)) else json.dumps(value)
+        )
 
     options = _fields(model)
     try:
@@ -113,6 +119,10 @@ def _decode(found: dict[str, Any]) -> Any:
     kind = found.pop("type")
     if kind == "Model":
         return _family(found["family"])(**{k: frozen(v) for k, v in found["options"].items()})
+    if kind == "PyMCLaw":
+        with loading_pymc():
+            from tszoo.models.laws import PyMCLaw
+        return PyMCLaw(**{k: frozen(v) for k, v in found.items()})
     classes = [
         *_CLASSES,
         AR,

@@ -1,26 +1,19 @@
 """An autoregression's likelihood at given parameters, and the book's AR(1) mode."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from tszoo.analytic.data.arguments import Array, number, one_of
+from tszoo.analytic.data.arguments import number, one_of
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import complete_times, lagged
 from tszoo.analytic.data.series import Series, as_series, varying
 from tszoo.analytic.process.autoregression import ar_process
-from tszoo.analytic.process.theory import is_stationary
+from tszoo.analytic.process.base import Process
 
 
-def log_likelihood(
-    series: Series, lags: Sequence[int], intercept: float, phi: Array, v: float, conditional: bool
-) -> float:
-    """The conditional or the exact log-likelihood. The exact one is −∞ unless stationary."""
-    if not conditional and not is_stationary(phi):
-        return -np.inf
-    process = ar_process(lags, True, stationary=not conditional, conditional=conditional)
-    point = {"intercept": np.array([intercept]), "phi": phi[None], "v": np.array([v])}
+def log_likelihood(process: Process, series: Series, parameters: dict[str, Any]) -> float:
+    point = {name: np.asarray(value)[None] for name, value in parameters.items()}
     times = process.times(Data(series))
     return float(
         process.one_step(point, series.values, None, times).logpdf(series.values[times]).sum()
@@ -44,8 +37,9 @@ def ar1_map(y: Any, v: float, likelihood: str = "conditional") -> float:
             raise ValueError("too few points: y has no neighbouring values to regress on")
         return float(np.clip(now @ before / (before @ before), -1, 1))
     if series.has_gaps:
+        process = ar_process([1], False, stationary=True, conditional=False)
         found = minimize_scalar(
-            lambda phi: -log_likelihood(series, [1], 0, np.array([phi]), v, conditional=False),
+            lambda phi: -log_likelihood(process, series, {"phi": [phi], "v": v}),
             bounds=(-1, 1),
             options={"xatol": 1e-10},
         )

@@ -1,7 +1,7 @@
 """What can be said of a model and its data without sampling."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -13,10 +13,12 @@ from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.layout import Layout
 from tszoo.analytic.gaussian.conditional import warn_if_overwhelmed
 from tszoo.analytic.gaussian.factor import Factor
+from tszoo.analytic.gaussian.laws import Region
 from tszoo.analytic.gaussian.priors import Prior
-from tszoo.analytic.posterior.base import Posterior
+from tszoo.analytic.posterior.base import Posterior, Ratio
 from tszoo.analytic.posterior.joint_prior import Block, JointPrior
 from tszoo.analytic.posterior.mixture import Mixture
+from tszoo.analytic.posterior.simulated import Pool, Simulated, Source
 from tszoo.analytic.posterior.single import SinglePosterior, sequential_scores
 
 
@@ -65,11 +67,19 @@ class Analysis[P: Posterior](ABC):
 class GaussianAnalysis[P: Mixture](Analysis[P]):
     """Of a model with normal noise and one of the book's priors: a regression, given its state."""
 
+    data: Data
+    derived: Mapping[str, Ratio] = {}
+    regions: Mapping[str, Region] = {}
+
+    def simulated(self, prior: JointPrior, rows: int, source: Source, pool: Pool) -> Simulated:
+        """The posterior of the same family, under another prior or noise."""
+        return Simulated(prior, self.data, rows, source, pool)
+
     def modes(self) -> pd.DataFrame:
         return self.posterior.modes()
 
     def review(self) -> None:
-        if self.prior.proper:
+        if not self.prior.blocks[0].prior.flat:
             posterior = self.posterior
             for part in posterior.given(posterior.states[[posterior.weights.argmax()]]):
                 warn_if_overwhelmed(part)
@@ -90,7 +100,9 @@ class OneRegression(GaussianAnalysis[SinglePosterior]):
         self.prior = JointPrior(layout, [Block.first(factor.k, layout, prior)], repr(prior))
 
     def _solve(self) -> SinglePosterior:
-        return SinglePosterior(self.prior, self.factor, self.data)
+        posterior = SinglePosterior(self.prior, self.factor, self.data)
+        posterior.derived = self.derived
+        return posterior
 
     def mle(self) -> Estimate:
         return least_squares(self.factor, self.prior.layout.labels[:-1])

@@ -12,7 +12,6 @@ from tszoo.analytic.data.lags import spread_lags
 from tszoo.analytic.families.analysis import OneRegression
 from tszoo.analytic.gaussian.priors import Prior
 from tszoo.analytic.posterior.base import Ratio
-from tszoo.analytic.posterior.single import SinglePosterior
 from tszoo.analytic.process.autoregression import Autoregression
 from tszoo.analytic.process.theory import is_stationary
 
@@ -27,12 +26,7 @@ class ARAnalysis(OneRegression):
         super().__init__(
             data, ar.layout, ar.factor(data.series, prior), partial(ar.design, data.y), prior
         )
-        self.ar = ar
-
-    def _solve(self) -> SinglePosterior:
-        posterior = super()._solve()
-        posterior.derived = derived(self.ar)
-        return posterior
+        self.ar, self.derived = ar, derived(ar)
 
     def mle(self) -> Estimate:
         """Least squares. `mean` is there when the estimate is stationary."""

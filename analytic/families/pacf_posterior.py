@@ -114,17 +114,20 @@ def _grid(
     return refine(evaluate, np.tile([-np.pi / 2, np.pi / 2], (dims, 1)), cells, tolerance, at_root)
 
 
-def _sampler(
-    log_density: LogDensity, peaks: list[tuple[Array, Array]], work: int = 1
-) -> ImportanceSampler:
-    """Over probits. It starts from the peaks, and from a part about as wide as the prior."""
+def around(peaks: list[tuple[Array, Array]]) -> Proposal:
+    """Over probits: a part for each peak, and one about as wide as the prior."""
     x, spreads = map(np.array, zip(*peaks))
     centres = to_probits(np.tanh(x))
     spreads = spreads * (np.exp(-log_slopes(centres)) / np.cosh(x) ** 2)[..., None]
     broad = Proposal.of(np.zeros_like(x[:1]), 0.6 * np.eye(x.shape[1])[None])
-    start = Proposal.of(centres, spreads @ spreads.mT).mixed(broad, 0.1)
+    return Proposal.of(centres, spreads @ spreads.mT).mixed(broad, 0.1)
+
+
+def _sampler(
+    log_density: LogDensity, peaks: list[tuple[Array, Array]], work: int = 1
+) -> ImportanceSampler:
     budget = int(np.clip(MOST_WORK / work, 15_000, 200_000))
-    return ImportanceSampler(partial(_over_probits, log_density), start, budget)
+    return ImportanceSampler(partial(_over_probits, log_density), around(peaks), budget)
 
 
 def log_integral(log_density: LogDensity, start: Array) -> tuple[float, float]:
@@ -156,7 +159,7 @@ class _OverPacf(Mixture):
 
     def _is_free_level(self, label: str) -> bool:
         """A unit root leaves a level unidentified: its variance diverges, if slowly, there."""
-        flat = not self.analysis.prior.proper
+        flat = self.analysis.block.prior.flat
         return label == "intercept" and self.analysis.p > 0 and flat and not self.derived
 
     def _may_lack_moments(self, label: str) -> bool:

@@ -4,16 +4,20 @@ from functools import partial
 
 import numpy as np
 
-from tszoo.analytic.data.arguments import Parameters, warn
+from tszoo.analytic.data.arguments import Array, Parameters, warn
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.layout import Layout, Variable
 from tszoo.analytic.families.analysis import OneRegression
+from tszoo.analytic.families.pacf_posterior import named
 from tszoo.analytic.families.stationary import StationaryAnalysis
 from tszoo.analytic.gaussian.conditional import warn_if_overwhelmed
 from tszoo.analytic.gaussian.factor import Factor
+from tszoo.analytic.gaussian.laws import Laws, log_laws
 from tszoo.analytic.gaussian.priors import (
+    REFERENCE,
     Conjugate,
     Prior,
+    RegressionPrior,
     bounds_noise,
     require_posterior,
 )
@@ -40,11 +44,21 @@ def white_errors(data: Data, trend: Trend, prior: Prior) -> OneRegression:
     return OneRegression(data, layout, factor, design, prior)
 
 
-class CorrelatedErrors(StationaryAnalysis):
-    """Stationary, invertible ARMA(p, q) errors, under their exact likelihood."""
+def anchor(data: Data, trend: Trend) -> float:
+    """How large the errors may be, under t noise: five times the residuals of least squares."""
+    factor = white_errors(data, trend, REFERENCE).factor
+    return 5 * float(np.sqrt(factor.sse / factor.n))
 
-    def __init__(self, data: Data, trend: Trend, prior: Prior, p: int, q: int) -> None:
+
+class CorrelatedErrors(StationaryAnalysis):
+    """Stationary, invertible ARMA(p, q) errors, under their exact likelihood.
+
+    `laws` weigh the uniform prior of their coefficients.
+    """
+
+    def __init__(self, data: Data, trend: Trend, prior: Prior, p: int, q: int, laws: Laws) -> None:
         _require_usable(data, trend, prior)
+        self.laws = laws
         errors = (
             Variable("phi", {"lag": range(1, p + 1)}),
             Variable("ma", {"ma_lag": range(1, q + 1)}),
@@ -59,6 +73,10 @@ class CorrelatedErrors(StationaryAnalysis):
         )
         if not bounds_noise(prior):
             self._refuse_noiseless_errors(trend.intercept)
+
+    def regression(self, pacf: Array) -> tuple[Factor, RegressionPrior, Array]:
+        factor, prior, rest = super().regression(pacf)
+        return factor, prior, rest + (log_laws(self.laws, named(pacf, self.p)) if self.laws else 0)
 
     def _draw_errors(self, size: int, rng: np.random.Generator) -> Parameters:
         both = {"phi": draw_uniform(self.p, size, rng), "ma": -draw_uniform(self.q, size, rng)}
@@ -77,7 +95,7 @@ class CorrelatedErrors(StationaryAnalysis):
 
     def review(self) -> None:
         centre, _, regression = self.peak
-        if self.prior.proper:
+        if not self.block.prior.flat:
             warn_if_overwhelmed(regression)
         roots = reciprocal_roots(from_pacf(np.tanh(centre[: self.p])))
         if (1 - np.abs(roots).max(initial=0)) * self.n < 0.5:

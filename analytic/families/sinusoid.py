@@ -1,5 +1,6 @@
 """A sinusoid of unknown frequency: a regression at each frequency, and their mixture."""
 
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -16,16 +17,20 @@ from tszoo.analytic.families.analysis import GaussianAnalysis
 from tszoo.analytic.families.fourier import FourierSums, geometric_sums
 from tszoo.analytic.gaussian.conditional import Conditional, batch_size, condition, log_evidence
 from tszoo.analytic.gaussian.factor import Factor, log_det, square_root
+from tszoo.analytic.gaussian.laws import Law, Laws, between, log_laws, require_support
 from tszoo.analytic.gaussian.priors import (
     REFERENCE,
     Prior,
+    StandIn,
     Uniform,
     bounds_noise,
     require_posterior,
 )
 from tszoo.analytic.marginals.base import Marginal, Steps
+from tszoo.analytic.posterior.base import Posterior
 from tszoo.analytic.posterior.grid import GridPosterior, refine
 from tszoo.analytic.posterior.joint_prior import Block, JointPrior
+from tszoo.analytic.posterior.simulated import Pool, Simulated, Source
 from tszoo.analytic.process.waves import Trend, wave_angles
 
 _CELLS_PER_CYCLE = 4  # to start with; a peak is about 1/T wide at its foot
@@ -39,12 +44,25 @@ def default_range(data: Data, harmonics: int) -> Uniform:
     return Uniform(1 / span, (0.5 - 0.5 / span) / harmonics)
 
 
+def range_under(law: Law, bounds: Uniform, harmonics: int, default: bool) -> Uniform:
+    """The part of a range that a law reaches. A law's own bounds overrule the `default` ones."""
+    require_support("frequency", law, 0, highest := 0.5 / harmonics)
+    lower, upper = law.support()[0].min(), law.support()[1].max()
+    lower = lower if default and lower > 0 else max(lower, bounds.lower)
+    upper = upper if default and upper < highest else min(upper, bounds.upper)
+    return Uniform(lower, upper) if lower < upper else bounds  # and the law is then refused
+
+
 class UnknownFrequency(GaussianAnalysis["FrequencyPosterior"]):
-    """y[t] = intercept + Σ a[h]·cos(2πhft) + b[h]·sin(2πhft) + e[t], with f uniform."""
+    """y[t] = intercept + Σ a[h]·cos(2πhft) + b[h]·sin(2πhft) + e[t], with f in a range.
+
+    It is uniform there, but for the weight of any law that it has.
+    """
 
     def __init__(
-        self, data: Data, bounds: Uniform, harmonics: int, intercept: bool, prior: Prior
+        self, data: Data, bounds: Uniform, harmonics: int, intercept: bool, prior: Prior, laws: Laws
     ) -> None:
+        self.laws, self.regions = laws, {"frequency": between(bounds.lower, bounds.upper)}
         self.data, self.bounds, self.harmonics, self.intercept = data, bounds, harmonics, intercept
         terms = Trend(intercept, (0,) * harmonics).variables(None)
         layout = Layout([*terms, Variable("frequency"), Variable("v")])
@@ -55,7 +73,9 @@ class UnknownFrequency(GaussianAnalysis["FrequencyPosterior"]):
             f"{prior!r}; frequency ~ U({bounds.lower:.6g}, {bounds.upper:.6g})",
             lambda size, rng: {"frequency": rng.uniform(bounds.lower, bounds.upper, size)},
         )
-        self.given_prior = prior
+        self.given_prior, waves = prior, self.labels[intercept:]
+        stand_in = isinstance(prior, StandIn) and all(map(prior.covers, waves))
+        self._flat_waves = not (stand_in or self.prior.proper)
         if len(self.times) <= len(self.labels) + 1 and prior == REFERENCE:
             raise ValueError(
                 f"too few points: {len(self.times)} for {len(self.labels)} coefficients, a "
@@ -112,6 +132,17 @@ class UnknownFrequency(GaussianAnalysis["FrequencyPosterior"]):
     def _direct(self, frequency: float) -> Factor:
         return Factor.of(self.columns(frequency), self.y, self.intercept)
 
+    def log_weight(self, frequency: Array, factor: Factor | None = None) -> Array:
+        """By which the prior of frequencies in the range differs from the uniform."""
+        weight = np.zeros(len(frequency)) + log_laws(self.laws, {"frequency": frequency})
+        if self.data.series.has_gaps and self._flat_waves:
+            # Regular gaps make the columns collinear at frequencies inside the range too.
+            root, n = (factor or self.regression(frequency)).root, len(self.times)
+            volume = log_det(root[:, :-1, :-1]) - len(self.labels) / 2 * np.log(n)
+            collinear = volume + self.harmonics * np.log(2) < -1.5 * self.harmonics
+            weight[collinear & (frequency > 1 / self.span)] = -np.inf
+        return weight
+
     def search(
         self, score: Callable[[Factor], Array], tolerance: float
     ) -> tuple[Array, Array, Array]:
@@ -120,17 +151,8 @@ class UnknownFrequency(GaussianAnalysis["FrequencyPosterior"]):
 
         def evaluate(frequency: Array) -> Array:
             factor = self.regression(frequency[:, 0])
-            value = score(factor)
-            if self.data.series.has_gaps and not self.prior.proper:
-                # Regular gaps make the columns collinear at frequencies inside the range too.
-                volume = (
-                    log_det(factor.root[:, :-1, :-1])
-                    - k / 2 * np.log(n)
-                    + self.harmonics * np.log(2)
-                )
-                singular = (volume < -1.5 * self.harmonics) & (frequency[:, 0] > 1 / self.span)
-                value = np.where(singular, _EXCLUDED, value)
-            return np.column_stack([value, factor.sse])
+            value = score(factor) + self.log_weight(frequency[:, 0], factor)
+            return np.column_stack([np.maximum(value, _EXCLUDED), factor.sse])
 
         def hidden(found: Array, widths: Array) -> Array:
             """Bernstein's inequality limits the sum of squares that a peak can gain in a cell."""
@@ -152,8 +174,8 @@ class UnknownFrequency(GaussianAnalysis["FrequencyPosterior"]):
         require_posterior(best, self.labels, self.intercept, self.given_prior)
         return centres, widths, values
 
-    def _solve(self) -> "FrequencyPosterior":
-        if not self.prior.proper and (
+    def require_proper(self) -> None:
+        if self._flat_waves and (
             self.bounds.lower == 0 or self.bounds.upper * self.harmonics > 0.5 - 1e-12
         ):
             raise ValueError(
@@ -161,7 +183,15 @@ class UnknownFrequency(GaussianAnalysis["FrequencyPosterior"]):
                 "frequency of 0 or 0.5, where the columns are collinear. Use frequency=None, "
                 "which stops just short of both, or give the coefficients a proper prior"
             )
+
+    def _solve(self) -> "FrequencyPosterior":
+        self.require_proper()
         return FrequencyPosterior(self)
+
+    def simulated(self, prior: JointPrior, rows: int, source: Source, pool: Pool) -> Simulated:
+        posterior = SimulatedFrequency(prior, self.data, rows, source, pool)
+        posterior.analysis = self
+        return posterior
 
     def mle(self) -> Estimate:
         """Least squares over the range. The standard errors allow for the unknown frequency."""
@@ -179,7 +209,7 @@ class UnknownFrequency(GaussianAnalysis["FrequencyPosterior"]):
         slope = 2 * np.pi * (self.times + 1) * ((h * b) @ cos - (h * a) @ sin)
         linearised = Factor.of([*columns, slope], self.y, self.intercept)
         linearised.root[-1, -1] = factor.root[-1, -1]  # they differ if the optimum is at a bound
-        self._warn_if_at_a_bound(frequency)
+        self.warn_if_at_a_bound(frequency)
         estimate = least_squares(linearised, [*self.labels, "frequency"])
         params = np.r_[factor.coefficients, frequency, factor.sse / factor.n]
         return replace(
@@ -188,7 +218,7 @@ class UnknownFrequency(GaussianAnalysis["FrequencyPosterior"]):
             loglik=float(factor.loglik),
         )
 
-    def _warn_if_at_a_bound(self, frequency: float) -> None:
+    def warn_if_at_a_bound(self, frequency: float) -> None:
         lower, upper = self.bounds.lower, self.bounds.upper
         if min(frequency - lower, upper - frequency) < 0.02 * min(1 / self.span, upper - lower):
             low = frequency - lower < upper - frequency
@@ -200,10 +230,40 @@ class UnknownFrequency(GaussianAnalysis["FrequencyPosterior"]):
 
     def review(self) -> None:
         super().review()
-        self._warn_if_at_a_bound(self.posterior.marginal("frequency").median())
+        self.warn_if_at_a_bound(self.posterior.marginal("frequency").median())
 
 
-class FrequencyPosterior(GridPosterior):
+class Peaks(Posterior):
+    """A posterior with an unknown frequency."""
+
+    analysis: UnknownFrequency
+
+    @abstractmethod
+    def _cells(self) -> tuple[Array, Array, Array, Array]:
+        """In order: their centres, half widths and masses, and heights with no false valleys."""
+
+    def _top(self, centres: Array, heights: Array, ends: list[float]) -> float:
+        return float(centres[heights.argmax()])
+
+    def peaks(self, min_mass: float = 0.001) -> pd.DataFrame:
+        """Each peak of the frequency's density, with its mass, heaviest first."""
+        centre, half, weights, height = self._cells()
+        falling = np.diff(height) < 0
+        valley = np.r_[False, False, falling[:-1] & ~falling[1:]][: len(centre)]
+        apart = np.r_[False, np.diff(centre) > 1.5 * (half[1:] + half[:-1])]
+        starts = np.r_[0, np.flatnonzero(valley | apart)]
+        stops, mass = np.r_[starts[1:], len(centre)], np.add.reduceat(weights, starts)
+        found = []
+        for i in np.argsort(-mass)[: max(1, int((mass >= min_mass).sum()))]:
+            own = np.s_[starts[i] : stops[i]]
+            ends = [(centre - half)[own][0], (centre + half)[own][-1]]
+            top = self._top(centre[own], height[own], ends)
+            found.append([top, 1 / top, mass[i], *ends])
+        index = pd.RangeIndex(1, len(found) + 1, name="mode")
+        return pd.DataFrame(found, index, ["frequency", "period", "mass", "from", "to"])
+
+
+class FrequencyPosterior(GridPosterior, Peaks):
     """The Bayesian periodogram."""
 
     def __init__(self, analysis: UnknownFrequency) -> None:
@@ -223,27 +283,29 @@ class FrequencyPosterior(GridPosterior):
         return {"frequency": states[:, 0]}
 
     def _log_joint(self, states: Array) -> Array:
-        return self._score(self.analysis.regression(states[:, 0]))
+        weight = log_laws(self.analysis.laws, self._named(states))
+        return self._score(self.analysis.regression(states[:, 0])) + weight
 
     def _state_marginal(self, label: str) -> Marginal:
         centre, half = self.states[:, 0], self.widths[:, 0] / 2
         return Steps(self.weights, centre - half, centre + half, smooth=True)
 
-    def peaks(self, min_mass: float = 0.001) -> pd.DataFrame:
-        """Each peak of the frequency's density, with its mass, heaviest first."""
-        centre, half = self.states[:, 0], self.widths[:, 0] / 2
-        density = self.weights / half
-        falling = np.diff(density) < 0
-        valley = np.r_[False, False, falling[:-1] & ~falling[1:]][: len(centre)]
-        apart = np.r_[False, np.diff(centre) > 1.5 * (half[1:] + half[:-1])]
-        starts = np.r_[0, np.flatnonzero(valley | apart)]
-        stops, mass = np.r_[starts[1:], len(centre)], np.add.reduceat(self.weights, starts)
-        found = []
-        for i in np.argsort(-mass)[: max(1, int((mass >= min_mass).sum()))]:
-            first, last = starts[i], stops[i] - 1
-            top = centre[first + density[first : last + 1].argmax()]
-            found.append(
-                [top, 1 / top, mass[i], centre[first] - half[first], centre[last] + half[last]]
-            )
-        index = pd.RangeIndex(1, len(found) + 1, name="mode")
-        return pd.DataFrame(found, index, ["frequency", "period", "mass", "from", "to"])
+    def _cells(self) -> tuple[Array, Array, Array, Array]:
+        half = self.widths[:, 0] / 2
+        return self.states[:, 0], half, self.weights, self.weights / half
+
+
+class SimulatedFrequency(Simulated, Peaks):
+    """Its peaks come from a histogram, and each is placed at its median."""
+
+    def _cells(self) -> tuple[Array, Array, Array, Array]:
+        width = 1 / (_CELLS_PER_CYCLE * self.analysis.span * self.analysis.harmonics)
+        cells = (self.pool.draws["frequency"] / width).astype(int)
+        mass = np.bincount(cells - cells.min(), self.pool.weights.share)
+        held, height = np.flatnonzero(mass), np.convolve(mass, [1, 2, 1])[1:-1]
+        centre = (cells.min() + held + 0.5) * width
+        return centre, np.full(len(held), width / 2), mass[held], height[held]
+
+    def _top(self, centres: Array, heights: Array, ends: list[float]) -> float:
+        marginal = self.marginal("frequency")
+        return float(marginal.ppf(marginal.cdf(ends).mean()))

@@ -25,6 +25,7 @@ from tszoo.analytic.gaussian.conditional import (
     log_evidence,
 )
 from tszoo.analytic.gaussian.factor import Factor
+from tszoo.analytic.gaussian.laws import INVERTIBLE, STATIONARY
 from tszoo.analytic.gaussian.priors import RegressionPrior
 from tszoo.analytic.posterior.joint_prior import Block, JointPrior
 from tszoo.analytic.posterior.mixture import Mixture
@@ -38,6 +39,7 @@ class StationaryAnalysis(GaussianAnalysis[Mixture]):
     def __init__(self, data: Data, whitener: Whitener, block: Block, prior: JointPrior) -> None:
         self.data, self.whitener, self.block, self.prior = data, whitener, block, prior
         self.p, self.q, self.n = whitener.p, whitener.q, len(whitener.times)
+        self.regions = {"phi": STATIONARY, "ma": INVERTIBLE}
 
     @property
     def nuts_work(self) -> int:

@@ -17,7 +17,7 @@ from tszoo.analytic.families.ar import ARAnalysis, derived
 from tszoo.analytic.families.pacf_posterior import log_integral
 from tszoo.analytic.families.stationary import StationaryAnalysis
 from tszoo.analytic.gaussian.factor import LOG_2PI, Factor, log_det
-from tszoo.analytic.gaussian.priors import Prior, RegressionPrior
+from tszoo.analytic.gaussian.priors import Prior, RegressionPrior, StandIn
 from tszoo.analytic.gaussian.variance_priors import InverseGamma
 from tszoo.analytic.posterior.joint_prior import Block, JointPrior
 from tszoo.analytic.posterior.mixture import Mixture
@@ -69,6 +69,7 @@ class StationaryAR(StationaryAnalysis):
             Block(np.arange(k), whole.variance, own),
             RestrictedPrior(ar.layout, [whole], repr(prior)),
         )
+        self.derived = derived(ar)
         roomy = len(complete_times(data.series, ar.lags)) > len(labels)
         self.free = ARAnalysis(data, ar, prior) if roomy else None  # which refuses a perfect fit
 
@@ -78,9 +79,9 @@ class StationaryAR(StationaryAnalysis):
         factor.root[:, :k, :k] /= (1 - pacf).prod(axis=1)[:, None, None]  # the product is 1 − Σφ
         if prior.flat:
             return factor, own, rest
-        shift = (phi - prior.mean[k:]) @ prior.root[:k, k:].T / prior.root[0, 0]
+        shift = (phi - prior.mean[k:]) @ prior.root[:k, k:].T / (prior.root[0, 0] or 1)
         own, squares = replace(own, mean=own.mean - shift), _distance(prior, phi)
-        rest += log_det(prior.root[k:, k:])
+        rest += prior.log_det - own.log_det
         if not prior.scaled:
             return factor, own, rest - (self.p * LOG_2PI + squares) / 2
         extra = np.zeros((len(phi), 1, k + 1))  # N(m0, v·C0) bears on v like p more rows
@@ -106,8 +107,8 @@ class StationaryAR(StationaryAnalysis):
 
     def _solve(self) -> Mixture:
         posterior = super()._solve()
-        posterior.derived = derived(self.ar)
-        if self.prior.proper:
+        posterior.derived = self.derived
+        if self.prior.proper and not isinstance(self.given_prior, StandIn):
             mass, error = self._log_prior_mass()
             posterior.log_evidence -= mass
             posterior.log_evidence_error = float(np.hypot(posterior.log_evidence_error, error))

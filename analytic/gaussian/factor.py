@@ -71,7 +71,7 @@ class Factor:
     def of(cls, columns: Sequence[Array], y: Array, intercept: bool) -> "Factor":
         return cls(triangular_factor([*columns, y], intercept), np.asarray(len(y)))
 
-    def __getitem__(self, which: Array | None) -> "Factor":
+    def __getitem__(self, which: Array | int | None) -> "Factor":
         return Factor(self.root[which], self.n[which])
 
     @property

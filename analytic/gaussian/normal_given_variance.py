@@ -40,7 +40,7 @@ def faint_prior_evidence(factor: Factor, prior: RegressionPrior, noise: InverseG
             first * mean + second * (mean**2 + variance) + first**2 * variance / 2 - squares / 2
         )
         flat = noise.log_constant + gammaln(shape) - shape * np.log(scale) - factor.n / 2 * LOG_2PI
-        flat += log_det(prior.root) - log_det(factor.root[:, :-1, :-1])
+        flat += prior.log_det - log_det(factor.root[:, :-1, :-1])
         faint = (shape > 10) & ((trace * mean) ** 3 * (1 + squares) ** 3 < 1e-6)
         return np.where(faint & (squares < shape), flat + series, np.nan)
 
@@ -62,7 +62,7 @@ class NormalGivenVariance:
         self.mean0, self.spread = fitted.coefficients, fitted.spread
         self.sse0 = (factor.residuals(self.mean0) ** 2).sum(axis=-1)
         self.log_volume = -log_det(fitted.root[:, :-1, :-1])
-        self.offset = log_det(prior.root) + self.log_volume - factor.n / 2 * LOG_2PI
+        self.offset = prior.log_det + self.log_volume - factor.n / 2 * LOG_2PI
 
         pull = sd0 * (prior.root @ self.spread)
         miss = sd0 * (prior.root @ (self.mean0 - prior.mean)[..., None])

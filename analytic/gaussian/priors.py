@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from tszoo.analytic.data.arguments import Array, finite, number
-from tszoo.analytic.gaussian.factor import LOG_2PI, PERFECT_FIT, Factor, log_det, solve_upper
+from tszoo.analytic.gaussian.factor import LOG_2PI, PERFECT_FIT, Factor, solve_upper
 from tszoo.analytic.gaussian.variance_priors import (
     HalfCauchy,
     HalfNormal,
@@ -23,13 +23,36 @@ class RegressionPrior:
     """Any prior, sized for one regression: root·(β − mean) ~ N(0, I), or N(0, vI) if `scaled`."""
 
     mean: Array
-    root: Array  # upper triangular; it has no rows if the prior is flat
+    root: Array  # upper triangular, with a row of zeros for a flat coefficient, or no rows at all
     noise: Noise
     scaled: bool
 
     @property
     def flat(self) -> bool:
-        return isinstance(self.noise, Jeffreys)
+        """Whether it is the reference prior."""
+        return isinstance(self.noise, Jeffreys) and not len(self.root)
+
+    @property
+    def held(self) -> Array:
+        """Which coefficients are not flat."""
+        return self.root.diagonal() != 0 if len(self.root) else np.zeros(len(self.mean), bool)
+
+    @property
+    def proper(self) -> bool:
+        return not isinstance(self.noise, Jeffreys) and bool(self.held.all())
+
+    @property
+    def log_det(self) -> float:
+        """Of the root. A row of zeros counts as √(2π), which makes its normal's density 1."""
+        diagonal = np.abs(self.root.diagonal())
+        return float(np.log(np.where(diagonal, diagonal, np.sqrt(2 * np.pi))).sum())
+
+    @classmethod
+    def from_rows(cls, rows: Array, noise: Noise) -> "RegressionPrior":
+        """The prior whose `pseudo_data` these are."""
+        root = rows[:, :-1]
+        mean = solve_upper(root + np.diag(root.diagonal() == 0), rows[:, -1])
+        return cls(mean, root, noise, scaled=False)
 
     @property
     def pseudo_data(self) -> Array:
@@ -52,7 +75,7 @@ class RegressionPrior:
         return replace(parts[0], mean=mean, root=block_diag(*(part.root for part in parts)))
 
     def draw(self, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        if self.flat:
+        if not self.proper:
             raise ValueError(
                 "the reference prior is improper, so it has no draws; give the model a "
                 "Conjugate or Independent prior"
@@ -66,7 +89,7 @@ class RegressionPrior:
         scale = v if self.scaled else np.ones_like(v)
         squares = (((beta - self.mean) @ self.root.T) ** 2).sum(axis=-1)
         normal = -(len(self.root) * (LOG_2PI + np.log(scale)) + squares / scale) / 2
-        return normal + log_det(self.root) + self.noise.log_density(np.log(v)) - np.log(v)
+        return normal + self.log_det + self.noise.log_density(np.log(v)) - np.log(v)
 
 
 def _freeze(prior: Any, name: str, most_axes: int) -> Array:
@@ -246,21 +269,68 @@ class Trimmed(Uniform):
     middle: int
 
 
+@dataclass(frozen=True, eq=False)
+class StandIn:
+    """A prior of the book's kind that is close to one given by variable.
+
+    It is the prior `rest`, but for the variables in `names`. Those of their `labels` that are in
+    the regression are normal, with a `mean` and a `precision`. Any others are flat.
+    """
+
+    rest: "Prior"
+    names: Sequence[str]
+    noise: Noise
+    labels: Sequence[str] = ()
+    mean: Array = field(default_factory=lambda: np.zeros(0))
+    precision: Array = field(default_factory=lambda: np.zeros((0, 0)))
+
+    def covers(self, label: str) -> bool:
+        return label.partition("[")[0] in self.names
+
+    def sized(self, labels: Sequence[str]) -> RegressionPrior:
+        rest, rows = self.rest.sized(labels), np.zeros((len(labels), len(labels) + 1))
+        rows[: len(rest.root)] = rest.pseudo_data
+        rows[list(map(self.covers, labels))] = 0
+        if own := [j for j, label in enumerate(labels) if label in self.labels]:
+            at = [self.labels.index(labels[j]) for j in own]
+            root = np.linalg.cholesky(self.precision[np.ix_(at, at)], upper=True)
+            rows[np.ix_(own, own)], rows[own, -1] = root, root @ self.mean[at]
+        return RegressionPrior.from_rows(rows, self.noise)
+
+    def require_posterior(self, factor: Factor, labels: Sequence[str], intercept: bool) -> None:
+        """The data must determine whatever is left flat."""
+        if flat := [j for j in range(factor.k) if not self.covers(labels[j])]:
+            part = factor.select(flat).joined(np.eye(len(flat) + 1)[-1:] * self._slack(factor), 1)
+            part.require_estimable([labels[j] for j in flat], intercept and flat[0] == 0)
+        if not self.covers("v") and (factor.n <= factor.k or factor.lost(intercept)[-1]):
+            raise ValueError(
+                f"the {factor.k} coefficients can fit the {factor.n} usable rows perfectly, so "
+                "there is no noise variance to estimate. Give 'v' a prior too"
+            )
+
+    @staticmethod
+    def _slack(factor: Factor) -> float:
+        """A residual to add, so that only the columns are put to the test."""
+        return float(np.abs(factor.root[:, -1]).max()) or 1.0
+
+
 REFERENCE = Reference()
 
-type Prior = Reference | Conjugate | Independent | RegimePrior
+type Prior = Reference | Conjugate | Independent | RegimePrior | StandIn
 
 
-def require_prior(prior: Any) -> None:
+def require_prior(prior: Any, other: str = "") -> None:
     if not isinstance(prior, Reference | Conjugate | Independent | RegimePrior | None):
         raise ValueError(
-            f"prior must be None or tz.priors.Reference(), Conjugate(...) or Independent(...), "
-            f"got {prior!r}"
+            f"prior must be None or tz.priors.Reference(), Conjugate(...) or Independent(...)"
+            f"{other}, got {prior!r}"
         )
 
 
 def bounds_noise(prior: Prior) -> bool:
     """Whether it keeps v away from zero, so that the posterior is proper even for a perfect fit."""
+    if isinstance(prior, StandIn):
+        return prior.covers("v")
     return isinstance(prior, Conjugate | Independent) and type(prior.noise) is InverseGamma
 
 
@@ -268,11 +338,13 @@ def require_posterior(
     factor: Factor, labels: Sequence[str], intercept: bool, prior: Prior
 ) -> Factor:
     """The reference prior needs least squares to exist. Under a proper one, a row is enough."""
-    if not isinstance(prior, Conjugate | Independent):
+    if not isinstance(prior, Conjugate | Independent | StandIn):
         return factor.require_estimable(labels, intercept)
     if not factor.n:
         raise ValueError("too few points: no value of y has all the earlier ones that it needs")
-    if (
+    if isinstance(prior, StandIn):
+        prior.require_posterior(factor, labels, intercept)
+    elif (
         not bounds_noise(prior)
         and (lost := factor.lost(intercept))[-1]
         and factor.n > (~lost).sum()

@@ -33,7 +33,7 @@ class JointPrior:
 
     @property
     def proper(self) -> bool:
-        return not self.blocks[0].prior.flat
+        return self.blocks[0].prior.proper
 
     def draw(self, size: int, rng: np.random.Generator) -> Parameters:
         packed = np.zeros((size, len(self.layout.labels)))

@@ -45,6 +45,9 @@ class Proposal:
             z[part == j] = self.centres[j] + z[part == j] @ self.factors[j].T
         return z
 
+    def draw(self, size: int, rng: np.random.Generator) -> Array:
+        return self.transform(rng.random((size, self.centres.shape[1] + 2)))
+
     def _squares(self, points: Array) -> Array:
         """Each point's squared distance from each part, in that part's own units."""
         inverses = np.linalg.inv(self.factors)
@@ -66,9 +69,17 @@ class Proposal:
         return in_batches(evaluate, points, 2048)
 
     @classmethod
-    def fitted(cls, points: Array, weights: Array, rng: np.random.Generator) -> "Proposal":
+    def through(cls, visited: Array, rng: np.random.Generator) -> "Proposal":
+        """Fitted to points of Markov chains, which are worth fewer than their number."""
+        points, repeats = np.unique(visited, axis=0, return_counts=True)
+        return cls.fitted(points, repeats / len(visited), rng, 0.2)
+
+    @classmethod
+    def fitted(
+        cls, points: Array, weights: Array, rng: np.random.Generator, worth: float = 1
+    ) -> "Proposal":
         """By EM, with as many parts as the points can support, and one wide part for safety."""
-        d, effective = points.shape[1], 1 / (weights @ weights)
+        d, effective = points.shape[1], worth / (weights @ weights)
         count = int(np.clip(effective / (4 * d + d * d / 2), 1, MOST_PARTS))
         mean = weights @ points
         overall = (points - mean).T * weights @ (points - mean)

@@ -12,7 +12,7 @@ from tszoo.analytic.marginals.base import Blurred
 PARETO_LIMIT = 0.7
 UNSEEN = 0.02
 """The most mass that a heavy tail of the weights may be estimated to hide."""
-FEWEST_EFFECTIVE = 1000
+FEWEST_EFFECTIVE = 750
 """With fewer, a check could miss a shift of a quarter of a standard deviation."""
 TAIL = 0.05
 SPARE = 1.5
@@ -109,7 +109,7 @@ class Weights:
         held = self.share > 1e-12
         points, at = np.unique(values[held], return_inverse=True)
         edges = np.r_[points[0], points[:-1] + np.diff(points) / 2, points[-1]]
-        marginal = Blurred(np.bincount(at, self.share[held]), edges[:-1], edges[1:])
+        marginal = Blurred(np.bincount(at, self.share[held]), edges[:-1], edges[1:], smooth=True)
         mean = float(values @ self.share)
         marginal.moments = mean, float((values - mean) ** 2 @ self.share)
         return marginal

@@ -7,17 +7,28 @@ import numpy as np
 from tszoo.analytic.data.arguments import Array, Parameters
 from tszoo.analytic.data.layout import count, subset, vectors
 from tszoo.analytic.process import arma
-from tszoo.analytic.process.base import Normal, Process
+from tszoo.analytic.process.base import Distribution, Process
+from tszoo.analytic.process.noise import NORMAL, Normal, ProcessNoise
 
 type Mean = Callable[[Parameters, Array, Array | None], Array]
 """(parameters, times, x) -> the mean at those times, for each draw."""
 
 
 class ARMAErrors(Process):
-    """A `conditional` one covers only the times whose last p values were seen."""
+    """A `conditional` one covers only the times whose last p values were seen.
 
-    def __init__(self, mean: Mean, p: int = 0, q: int = 0, conditional: bool = False) -> None:
-        self.mean, self.p, self.q = mean, p, q
+    The filter is for normal noise. Under another, only paths and white errors are right.
+    """
+
+    def __init__(
+        self,
+        mean: Mean,
+        p: int = 0,
+        q: int = 0,
+        conditional: bool = False,
+        noise: ProcessNoise = NORMAL,
+    ) -> None:
+        self.mean, self.p, self.q, self.noise = mean, p, q, noise
         self.lags = range(1, p + 1) if conditional else ()
         self.hidden, self.filters = max(p - 1, q), p + q > 0
 
@@ -45,10 +56,12 @@ class ARMAErrors(Process):
                 arma.kalman(vectors(part, "phi"), vectors(part, "ma"), errors.T[:, None]),
             )
 
-    def one_step(self, parameters: Parameters, y: Array, x: Array | None, times: Array) -> Normal:
+    def one_step(
+        self, parameters: Parameters, y: Array, x: Array | None, times: Array
+    ) -> Distribution:
         sd = np.sqrt(parameters["v"])[:, None]
         if not self.filters:
-            return Normal(self.mean(parameters, times, x), sd)
+            return self.noise.about(parameters, self.mean(parameters, times, x), sd)
         errors, variances = np.empty((2, len(sd), len(times)))
         at = times - len(y)
         for draws, _, filtered in self._filtered(parameters, y, x, times[0]):

@@ -1,4 +1,4 @@
-"""y[t] = intercept + Σ φ[j]·y[t−j] + e[t], with e[t] ~ N(0, v), given the first values."""
+"""y[t] = intercept + Σ φ[j]·y[t−j] + e[t], with e[t] of squared scale v, given the first values."""
 
 from collections.abc import Sequence
 
@@ -17,14 +17,15 @@ from tszoo.analytic.gaussian.priors import (
 )
 from tszoo.analytic.process import arma
 from tszoo.analytic.process.arma_errors import ARMAErrors
-from tszoo.analytic.process.base import Normal, Process
+from tszoo.analytic.process.base import Distribution, Process
 from tszoo.analytic.process.bridging import linear_bridge
+from tszoo.analytic.process.noise import NORMAL, ProcessNoise
 from tszoo.analytic.process.theory import growth, is_stationary
 
 
 class Autoregression(Process):
-    def __init__(self, lags: Sequence[int], intercept: bool) -> None:
-        self.lags, self.intercept = lags, intercept
+    def __init__(self, lags: Sequence[int], intercept: bool, noise: ProcessNoise = NORMAL) -> None:
+        self.lags, self.intercept, self.noise = lags, intercept, noise
         constant = Variable("intercept") if intercept else None
         self.layout = Layout([constant, Variable("phi", {"lag": lags}), Variable("v")])
 
@@ -64,9 +65,11 @@ class Autoregression(Process):
         y, *past = lagged(series.values, times, (0, *self.lags))
         return require_posterior(Factor.of(past, y, self.intercept), labels, self.intercept, prior)
 
-    def one_step(self, parameters: Parameters, y: Array, x: Array | None, times: Array) -> Normal:
+    def one_step(
+        self, parameters: Parameters, y: Array, x: Array | None, times: Array
+    ) -> Distribution:
         mean = vectors(parameters, "intercept", "phi") @ self.design(y, times).T
-        return Normal(mean, np.sqrt(parameters["v"])[:, None])
+        return self.noise.about(parameters, mean, np.sqrt(parameters["v"])[:, None])
 
     def paths(
         self, parameters: Parameters, history: Array, x: Array | None, shocks: Array
@@ -77,6 +80,8 @@ class Autoregression(Process):
     def bridge(
         self, parameters: Parameters, history: Array, x: Array | None, rng: np.random.Generator
     ) -> Array:
+        if self.noise != NORMAL:
+            return self._bridge_by_shocks(parameters, history, x, rng)
         sd = np.sqrt(parameters["v"])
         return linear_bridge(
             self.phi(parameters), parameters.get("intercept", 0 * sd), sd, history, rng
@@ -88,9 +93,13 @@ def _level(parameters: Parameters, times: Array, x: Array | None) -> Array:
 
 
 def ar_process(
-    lags: Sequence[int], intercept: bool, stationary: bool, conditional: bool
+    lags: Sequence[int],
+    intercept: bool,
+    stationary: bool,
+    conditional: bool,
+    noise: ProcessNoise = NORMAL,
 ) -> Process:
     """A stationary AR has a law for what was not seen: it is ARMA errors about its level."""
     if stationary and lags:
-        return ARMAErrors(_level, len(lags), conditional=conditional)
-    return Autoregression(lags, intercept)
+        return ARMAErrors(_level, len(lags), conditional=conditional, noise=noise)
+    return Autoregression(lags, intercept, noise)

@@ -6,17 +6,18 @@ them. `y` and `x` have a row for each time, with NaN in the gaps. Results have a
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from tszoo.analytic.data.arguments import MAX_LAG, Array, Parameters, whole
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import complete_times, lagged
 from tszoo.analytic.data.layout import count
-from tszoo.analytic.gaussian.factor import LOG_2PI
 from tszoo.analytic.process.bridging import particle_bridge
+from tszoo.analytic.process.noise import NORMAL, ProcessNoise
 
 
 class Distribution(Protocol):
@@ -40,28 +41,6 @@ def log_density(predicted: Any, y: Array) -> Array:
     return predicted.logpmf(y) if is_discrete(predicted) else predicted.logpdf(y)
 
 
-class Normal(NamedTuple):
-    """SciPy's `norm`, without its import time or its checks."""
-
-    loc: Array
-    scale: Array
-
-    def mean(self) -> Array:
-        return self.loc
-
-    def std(self) -> Array:
-        return self.scale
-
-    def logpdf(self, y: Array) -> Array:
-        return -(LOG_2PI + ((y - self.loc) / self.scale) ** 2) / 2 - np.log(self.scale)
-
-    def cdf(self, y: Array) -> Array:
-        return ndtr((y - self.loc) / self.scale)
-
-    def ppf(self, q: Array) -> Array:
-        return self.loc + self.scale * ndtri(q)
-
-
 class GapError(ValueError):
     """A path cannot start, because one of the last values is missing."""
 
@@ -74,6 +53,7 @@ class Process(ABC):
     """Shocks beyond one a step, which come first and draw what the history leaves unknown."""
     filters = False
     """Whether a prediction depends on the whole past."""
+    noise: ProcessNoise = NORMAL
 
     @abstractmethod
     def one_step(
@@ -85,7 +65,11 @@ class Process(ABC):
     def paths(
         self, parameters: Parameters, history: Array, x: Array | None, shocks: Array
     ) -> Array:
-        """Continue the history, driven by standard normal shocks. x covers both."""
+        """Continue the history, driven by `shocks`. x covers both."""
+
+    def shocks(self, parameters: Parameters, steps: int, rng: np.random.Generator) -> Array:
+        """What `paths` needs for some steps: standard normal, unless the noise is another."""
+        return self.noise.shocks(parameters, self.hidden + steps, rng)
 
     def growth(self, parameters: Parameters, data: Data, steps: int) -> Array:
         """The log of the factor by which each draw's paths grow over some steps.
@@ -127,6 +111,21 @@ class Process(ABC):
     ) -> Array:
         """`last` for each draw, with its gaps drawn. `paths` must then take such a history."""
         return self.last(history, x)
+
+    def _bridge_by_shocks(
+        self, parameters: Parameters, history: Array, x: Array | None, rng: np.random.Generator
+    ) -> Array:
+        """For a process whose next value is a mean, plus a scale times its shock."""
+
+        def step(parameters: Parameters, last: Array, t: int, y: float) -> Array:
+            run = partial(self.resume, parameters, last, x, t)
+            if np.isnan(y):
+                return run(self.shocks(parameters, 1, rng))[:, 0]
+            mean = run(np.zeros((len(last), 1)))
+            law = self.noise.about(parameters, mean, run(np.ones((len(last), 1))) - mean)
+            return law.logpdf(np.array(y))[:, 0]
+
+        return particle_bridge(step, parameters, history, max(self.needs(x)), rng)
 
     def resume(
         self, parameters: Parameters, last: Array, x: Array | None, time: int, shocks: Array

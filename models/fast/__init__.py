@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from tszoo.analytic.extended.analysis import Extended
 from tszoo.analytic.families.analysis import Analysis, OneRegression
 from tszoo.analytic.families.sinusoid import UnknownFrequency
 from tszoo.analytic.families.stationary import StationaryAnalysis
 from tszoo.analytic.families.tar.analysis import TARAnalysis
+from tszoo.models.fast.extended import fast_extended
 from tszoo.models.fast.form import FastForm
 from tszoo.models.fast.frequency import fast_frequency
 from tszoo.models.fast.regression import fast_regression
@@ -22,6 +24,8 @@ def fast_form(analysis: Analysis[Any] | None) -> FastForm | None:
             return fast_stationary(analysis)
         case UnknownFrequency():
             return fast_frequency(analysis)
+        case Extended() if not analysis.why_no_posterior:
+            return fast_extended(analysis)
         case TARAnalysis():
             return fast_threshold(analysis.posterior)
     return None

@@ -21,7 +21,7 @@ type Tensors = dict[str, TensorVariable]
 
 
 class Terms(NamedTuple):
-    """At one z. Where splits are summed out, both have a leading axis for them."""
+    """At one z. Where splits are summed out, the density has an axis for them, and the rest may."""
 
     log_density: TensorVariable  # of z, up to a constant
     parameters: TensorVariable
@@ -36,12 +36,15 @@ class FastForm:
     """Where the parameters that `density` returns lie in the layout."""
     fixed: dict[str, Array]
     table: dict[str, Array] = field(default_factory=dict)
-    """Arrays with a common first axis, whose length may change without compiling again."""
+    """Arrays whose length may change without compiling again."""
     recover: Callable[[Array, np.random.Generator], Parameters] | None = None
     """For a sum over splits: the rest of the parameters, given the split of each draw."""
-    log_volume: Array = field(default_factory=lambda: np.zeros(1))
-    """Of the values over which `recover` spreads each split."""
+    splits: int = 1
+    log_recovered: Callable[[Array, Parameters], Array] = lambda chosen, parameters: np.zeros(1)
+    """The density of what `recover` draws."""
     target_accept: float = 0.8
+    by_split: tuple[str, ...] = ()
+    """Those of the table whose length is not that of the others."""
 
     @property
     def size(self) -> int:
@@ -58,8 +61,8 @@ class FastForm:
     @property
     def data(self) -> Array:
         """Everything in one vector: nutpie's compile time grows steeply with each data variable."""
-        length = len(next(iter(self.table.values()), ()))
-        parts: list[Any] = [*self.fixed.values(), length, *self.table.values()]
+        lengths = list(map(len, self.table.values()))
+        parts: list[Any] = [*self.fixed.values(), lengths, *self.table.values()]
         return np.concatenate([np.ravel(part) for part in parts], dtype=float)
 
     def _unpacked(self, data: TensorVariable) -> Tensors:
@@ -68,12 +71,14 @@ class FastForm:
             piece = data[at : at + np.size(value)] if np.ndim(value) else data[at]
             unpacked[name] = pt.specify_shape(piece.reshape(np.shape(value)), np.shape(value))
             at += np.size(value)
-        length, rest, at = data[at].astype("int64"), data[at + 1 :], 0
-        for name, value in self.table.items():
-            width = int(np.prod(value.shape[1:]))
-            piece = rest[at * length : (at + width) * length].reshape((length, *value.shape[1:]))
-            unpacked[name] = pt.specify_shape(piece, (None, *value.shape[1:]))
-            at += width
+        start: Any = at + len(self.table)
+        lengths: dict[bool, TensorVariable] = {}
+        for j, (name, value) in enumerate(self.table.items()):
+            # Arrays of one length share it, which lets their operations be fused.
+            length = lengths.setdefault(name in self.by_split, data[at + j].astype("int64"))
+            stop = start + length * int(np.prod(value.shape[1:]))
+            piece = data[start:stop].reshape((length, *value.shape[1:]))
+            unpacked[name], start = pt.specify_shape(piece, (None, *value.shape[1:])), stop
         return unpacked
 
     def terms(self, z: TensorVariable, data: TensorVariable, split: TensorVariable) -> Terms:
@@ -87,9 +92,8 @@ class FastForm:
         # One more coordinate, an independent standard normal, picks the split unless it is given.
         picked, _ = pick(total, (1 + pt.erf(z[-1] / np.sqrt(2))) / 2)
         split = pt.switch(split < 0, picked, split.astype("int64"))
-        stored = pt.concatenate(
-            [parameters[split], pt.stack([split.astype("float64"), total[split]])]
-        )
+        parameters = parameters[split] if parameters.ndim > 1 else parameters
+        stored = pt.concatenate([parameters, pt.stack([split.astype("float64"), total[split]])])
         return Terms(pt.logsumexp(total) - z[-1] ** 2 / 2, stored)
 
     def parameters(self, stored: Array, rng: np.random.Generator) -> Parameters:

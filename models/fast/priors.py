@@ -35,7 +35,7 @@ def _noise(prior: RegressionPrior) -> tuple[float, ...]:
 
 def prior_numbers(priors: Sequence[RegressionPrior]) -> dict[str, Array]:
     """For regressions whose coefficients follow one another, each with a variance of its own."""
-    roots = [np.zeros((len(p.mean),) * 2) if p.flat else p.root for p in priors]
+    roots = [np.zeros((len(p.mean),) * 2) if not len(p.root) else p.root for p in priors]
     return dict(zip(_NOISE, np.transpose(list(map(_noise, priors))))) | {
         "mean": np.concatenate([prior.mean for prior in priors]),
         "root": block_diag(*roots),

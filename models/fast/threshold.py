@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
-from tszoo.analytic.data.arguments import within_memory
+from tszoo.analytic.data.arguments import Array, within_memory
 from tszoo.analytic.families.tar.posterior import TARPosterior
+from tszoo.analytic.families.tar.splits import Splits
 from tszoo.analytic.posterior.mixture import heaviest
 from tszoo.models.fast.form import FastForm
 from tszoo.models.fast.regression import fast_regression
@@ -19,8 +20,13 @@ def fast_threshold(posterior: TARPosterior) -> FastForm:
         return fast_regression(posterior, splits)
     size = len(splits) * len(layout.labels) ** 2
     within_memory("the sum over splits for NUTS", 20 * size, "use method='exact'")
+    return summed_over(splits, search, fast_regression(posterior, splits, search.log_prior(splits)))
+
+
+def summed_over(splits: Array, search: Splits, form: FastForm) -> FastForm:
     return replace(
-        fast_regression(posterior, splits, search.log_prior(splits)),
+        form,
         recover=lambda chosen, rng: search.draw_within(splits[chosen], rng),
-        log_volume=search.log_volume(splits),
+        splits=len(splits),
+        log_recovered=lambda chosen, found: search.log_within(splits[chosen], found),
     )

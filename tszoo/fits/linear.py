@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.data.layout import subset, vectors
 from tszoo.analytic.families.ar import ARAnalysis, derived
-from tszoo.analytic.families.sinusoid import FrequencyPosterior
+from tszoo.analytic.families.sinusoid import Peaks
 from tszoo.analytic.posterior.base import Ratio
 from tszoo.analytic.process import dynamics
 from tszoo.analytic.process.autoregression import Autoregression
+from tszoo.analytic.process.theory import is_stationary
 from tszoo.analytic.process.waves import Trend, amplitude_table
 from tszoo.fits.base import Fit
 from tszoo.models import AR, Regression, Sinusoid
@@ -40,6 +41,8 @@ class ARMAFit[M: AR | Regression](Fit[M]):
     def spectrum(self, frequency: ArrayLike | None = None, prob: float = 0.95) -> pd.DataFrame:
         """The spectral density's median and band, on the scale of the periodogram."""
         ma, v = vectors(self.parameters, "ma"), self.parameters["v"]
+        if not np.isfinite(v := v * self.bound.process.noise.variance(self.parameters)).all():
+            raise ValueError("t noise with nu of 2 or less has no variance, and so no spectrum")
         return dynamics.spectrum_table(self.polynomial(), ma, v, frequency, prob)
 
 
@@ -63,10 +66,10 @@ class ARFit(ARMAFit[AR]):
     def prob_nonstationary(self) -> float:
         """The posterior probability of a root on or outside the unit circle; exact at order 1."""
         analysis = self.bound.analysis
+        if isinstance(analysis, ARAnalysis):
+            return analysis.prob_nonstationary(self.parameters)
         return (
-            analysis.prob_nonstationary(self.parameters)
-            if isinstance(analysis, ARAnalysis)
-            else 0.0
+            0.0 if self.model.stationary else 1 - float(np.mean(is_stationary(self.polynomial())))
         )
 
     def components(self, prob: float = 0.95) -> pd.DataFrame:
@@ -138,7 +141,7 @@ class SinusoidFit(Fit[Sinusoid]):
 
     def frequency_modes(self, min_mass: float = 0.001) -> pd.DataFrame:
         """Each peak of an unknown frequency's exact posterior, with its mass, heaviest first."""
-        if not isinstance(self.exact, FrequencyPosterior):
+        if not isinstance(self.exact, Peaks):
             raise ValueError(f"the frequency of {self.model!r} is known, so it has no modes")
         return self.exact.peaks(min_mass)
 

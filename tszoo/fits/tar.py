@@ -5,7 +5,7 @@ import pandas as pd
 from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.data.lags import spread_lags
 from tszoo.analytic.families.tar.evidence import Evidence
-from tszoo.analytic.families.tar.posterior import TARPosterior
+from tszoo.analytic.families.tar.posterior import SplitPosterior
 from tszoo.analytic.process import dynamics
 from tszoo.fits.base import Fit
 from tszoo.models import TAR
@@ -15,7 +15,7 @@ class TARFit(Fit[TAR]):
     """The fit of a `tz.TAR`."""
 
     @property
-    def exact(self) -> TARPosterior:
+    def exact(self) -> SplitPosterior:
         """The analytic posterior, with the joint one of delay and threshold in `splits()`."""
         return self.bound.require_analysis().posterior
 

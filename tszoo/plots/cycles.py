@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from tszoo.analytic.classical.describe import periodogram
 from tszoo.analytic.data.arguments import MAX_COEFFICIENTS, Array, percent_labels, tails, whole
 from tszoo.analytic.data.layout import spaced
-from tszoo.analytic.families.sinusoid import FrequencyPosterior
+from tszoo.analytic.families.sinusoid import Peaks
 from tszoo.analytic.process.theory import reciprocal_roots
 from tszoo.fits import ARFit, TARFit
 from tszoo.fits.base import Fit
@@ -105,7 +105,7 @@ def components(fit: Fit, most: int = 4, *, prob: float = 0.95, axes: Any = None)
 def frequency(source: Source, *, axes: Any = None) -> Array:
     """An unknown frequency's exact posterior: each mode's mass, and the heaviest mode close up."""
     require_source("frequency", source)
-    if not isinstance(posterior := exact_of(source), FrequencyPosterior):
+    if not isinstance(posterior := exact_of(source), Peaks):
         raise wrong_family("frequency", source, "a Sinusoid of unknown frequency")
     analysis, modes, marginal = (
         posterior.analysis,

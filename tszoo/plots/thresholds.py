@@ -8,7 +8,7 @@ from matplotlib.patheffects import withStroke
 
 from tszoo.analytic.data.arguments import Array, tails
 from tszoo.analytic.data.layout import spaced, stack
-from tszoo.analytic.families.tar.posterior import TARPosterior
+from tszoo.analytic.families.tar.posterior import SplitPosterior
 from tszoo.analytic.marginals.base import Marginal, Steps
 from tszoo.fits.base import Fit
 from tszoo.plots.densities import curve
@@ -31,13 +31,13 @@ SURE = 0.9
 LEAST_DELAY = 0.005
 
 
-def _tar(plot: str, source: Source) -> TARPosterior:
-    if not isinstance(posterior := exact_of(source), TARPosterior):
+def _tar(plot: str, source: Source) -> SplitPosterior:
+    if not isinstance(posterior := exact_of(source), SplitPosterior):
         raise wrong_family(plot, source, "a TAR")
     return posterior
 
 
-def _rule(posterior: TARPosterior) -> tuple[int | None, Array]:
+def _rule(posterior: SplitPosterior) -> tuple[int | None, Array]:
     """The delay and thresholds of the most probable split, if y's own past picks the regime."""
     sample, (split, thresholds) = posterior.search.sample, posterior.likeliest
     if sample.data.x is not None or sample.regimes.partition:
@@ -45,7 +45,7 @@ def _rule(posterior: TARPosterior) -> tuple[int | None, Array]:
     return sample.regimes.delays[split[0]], thresholds
 
 
-def _mark(ax: Axes, x: Array, posterior: TARPosterior) -> Array:
+def _mark(ax: Axes, x: Array, posterior: SplitPosterior) -> Array:
     """Mark each row by its most probable regime, hollow where that is in doubt, and return it."""
     chances, y = posterior.regime_probabilities(), posterior.search.sample.y
     best, sure = chances.to_numpy().argmax(axis=1), chances.to_numpy().max(axis=1) >= SURE
@@ -142,7 +142,7 @@ def threshold(source: Source, *, axes: Any = None) -> Array:
 
 
 def _threshold_densities(
-    ax: Axes, posterior: TARPosterior, labels: list[str], delayed: bool
+    ax: Axes, posterior: SplitPosterior, labels: list[str], delayed: bool
 ) -> None:
     curves = {label: (1.0, posterior.marginal(label)) for label in labels}
     if delayed and len(labels) == 1:

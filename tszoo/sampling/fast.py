@@ -62,7 +62,7 @@ class FastNUTS:
         for reach in _REACH:
             z, split = (
                 reach * rng.standard_normal(form.size),
-                int(rng.integers(len(form.log_volume))),
+                int(rng.integers(form.splits)),
             )
             steps, stored = _STEP * np.eye(size, form.size), evaluate(z, split)
             changes = np.array([evaluate(z + h, split) - evaluate(z - h, split) for h in steps])
@@ -74,8 +74,8 @@ class FastNUTS:
             rounding = (
                 1e-15 / _STEP * np.abs(np.linalg.inv(slopes)).sum(axis=1) @ np.abs(stored[:size])
             )
-            point = form.layout.pack(form.parameters(stored[None], rng))[0]
-            found.append(
-                (tuple(point.tolist()), stored[-1] - volume - form.log_volume[split], rounding)
-            )
+            point = form.parameters(stored[None], rng)
+            density = stored[-1] - volume + form.log_recovered(np.array([split]), point)[0]
+            if np.isfinite(density):
+                found.append((tuple(form.layout.pack(point)[0].tolist()), density, rounding))
         return Probes(*zip(*found)) if found else None

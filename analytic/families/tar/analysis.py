@@ -5,20 +5,25 @@ import numpy as np
 from tszoo.analytic.data.arguments import Parameters, warn
 from tszoo.analytic.families.analysis import GaussianAnalysis
 from tszoo.analytic.families.tar.classical import ThresholdEstimate, threshold_mle
-from tszoo.analytic.families.tar.posterior import TARPosterior
+from tszoo.analytic.families.tar.posterior import SimulatedTAR, TARPosterior
 from tszoo.analytic.families.tar.splits import Splits
+from tszoo.analytic.gaussian.laws import between
 from tszoo.analytic.gaussian.priors import (
     Prior,
     RegimePrior,
     bounds_noise,
 )
 from tszoo.analytic.posterior.joint_prior import JointPrior
+from tszoo.analytic.posterior.simulated import Pool, Simulated, Source
 
 
 class TARAnalysis(GaussianAnalysis[TARPosterior]):
     def __init__(self, splits: Splits, priors: tuple[Prior, ...]) -> None:
         self.splits, self.priors, regimes = splits, priors, splits.regimes
         self.regime_priors = [prior.sized(own) for prior, own in zip(priors, regimes.labels)]
+        self.data = splits.sample.data
+        if bounds := splits.bounds:
+            self.regions = {"threshold": between(bounds.lower, bounds.upper)}
         blocks = regimes.blocks(self.regime_priors)
         self.prior = JointPrior(regimes.layout, blocks, self._text(), self._draw_rule)
 
@@ -41,6 +46,9 @@ class TARAnalysis(GaussianAnalysis[TARPosterior]):
         if not bounds_noise(self.priors[0]):
             self.splits.refuse_perfect_fit()
         return TARPosterior(self.splits, self.prior)
+
+    def simulated(self, prior: JointPrior, rows: int, source: Source, pool: Pool) -> Simulated:
+        return SimulatedTAR(self.splits, prior, rows, source, pool)
 
     def mle(self) -> ThresholdEstimate:
         return threshold_mle(self.splits)

@@ -7,6 +7,7 @@ that, and then drive the forecast with coefficients drawn from nowhere.
 import numpy as np
 
 from tszoo.analytic.families.tar.sample import Sample
+from tszoo.analytic.gaussian.laws import Law
 from tszoo.analytic.gaussian.priors import RegimePrior, Uniform
 from tszoo.analytic.gaussian.variance_priors import InverseGamma
 
@@ -39,6 +40,31 @@ def default_priors(sample: Sample) -> tuple[RegimePrior, ...]:
             RegimePrior(phi, factor, levels, float(prediction), sd, InverseGamma(2, s2), text)
         )
     return tuple(priors)
+
+
+def without_outliers(sample: Sample) -> Sample:
+    """The rows, weighted as by a linear AR with t(4) noise. Its s² is then that noise's v."""
+    table = np.column_stack([sample.design, sample.y])
+    basis, root = sample.factor.whiten(table), np.ones((len(table), 1))
+    for _ in range(30):
+        beta = np.linalg.lstsq(basis[:, :-1] * root, basis[:, -1:] * root)[0]
+        squares = (basis[:, -1:] - basis[:, :-1] @ beta) ** 2
+        root = np.sqrt(5 / (4 + squares / np.mean(squares * root**2)))
+    return sample.regressing(sample.y * root[:, 0], sample.design * root, sample.regimes)
+
+
+def range_of(law: Law, sample: Sample) -> Uniform:
+    """Its support. An end that has no bound reaches past the data, and past all but a far tail."""
+    whole, typical, (lower, upper) = whole_range(sample), law.typical(), law.support()
+    if lower.min() >= whole.upper or upper.max() <= whole.lower:
+        raise ValueError(
+            f"the prior for 'threshold', {law!r}, has an impossible support: {sample.variable} "
+            f"lies between {whole.lower:.6g} and {whole.upper:.6g}, so one regime would hold it all"
+        )
+    return Uniform(
+        lower.min() if np.isfinite(lower).all() else min(whole.lower, typical.min()),
+        upper.max() if np.isfinite(upper).all() else max(whole.upper, typical.max()),
+    )
 
 
 def whole_range(sample: Sample) -> Uniform:

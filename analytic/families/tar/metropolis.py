@@ -123,6 +123,10 @@ def metropolis(
     Step sizes are tuned in a warm-up that is discarded. A random walk needs more sweeps to
     cross more coefficients, so one draw is kept from every max(5, 2k).
     """
+    if not isinstance(analysis, TARAnalysis):
+        raise ValueError(
+            "method='metropolis' is for normal noise and the book's priors; use 'nuts' or 'exact'"
+        )
     splits, regimes = analysis.splits, analysis.splits.regimes
     if len(regimes.lags) != 2 or len(regimes.delays) != 1:
         raise ValueError(

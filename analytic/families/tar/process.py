@@ -11,13 +11,14 @@ from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import lagged, spread_lags, with_ones
 from tszoo.analytic.data.layout import count, vectors
 from tszoo.analytic.families.tar.regimes import Regimes
-from tszoo.analytic.process.base import Normal, Process
-from tszoo.analytic.process.bridging import particle_bridge
+from tszoo.analytic.process.base import Distribution, Process
+from tszoo.analytic.process.noise import NORMAL, ProcessNoise
 from tszoo.analytic.process.theory import growth
 
 
 class ThresholdProcess(Process):
-    def __init__(self, regimes: Regimes) -> None:
+    def __init__(self, regimes: Regimes, noise: ProcessNoise = NORMAL) -> None:
+        self.noise = noise
         self.regimes, self.lags, self.x_lags = regimes, regimes.all_lags, regimes.delays
 
     def needs(self, x: Array | None) -> Sequence[int]:
@@ -49,7 +50,9 @@ class ThresholdProcess(Process):
             np.broadcast_to(parameters.get("delay", self.regimes.delays[0]), size),
         )
 
-    def one_step(self, parameters: Parameters, y: Array, x: Array | None, times: Array) -> Normal:
+    def one_step(
+        self, parameters: Parameters, y: Array, x: Array | None, times: Array
+    ) -> Distribution:
         intercept, sds, cuts, delay = self._unpack(parameters)
         driver = self.drivers(y, x, times)[np.searchsorted(self.regimes.delays, delay)]
         for j, (lags, phi) in enumerate(zip(self.regimes.lags, self.phi(parameters))):
@@ -60,7 +63,7 @@ class ThresholdProcess(Process):
             else:
                 above = driver > cuts[:, [j - 1]]
                 mean, sd = np.where(above, own, mean), np.where(above, sds[:, [j]], sd)
-        return Normal(mean, sd)
+        return self.noise.about(parameters, mean, sd)
 
     def paths(
         self, parameters: Parameters, history: Array, x: Array | None, shocks: Array
@@ -101,14 +104,7 @@ class ThresholdProcess(Process):
     def bridge(
         self, parameters: Parameters, history: Array, x: Array | None, rng: np.random.Generator
     ) -> Array:
-        def step(parameters: Parameters, last: Array, t: int, y: float) -> Array:
-            run = partial(self.resume, parameters, last, x, t)
-            if np.isnan(y):
-                return run(rng.standard_normal((len(last), 1)))[:, 0]
-            mean = run(np.zeros((len(last), 1)))
-            return Normal(mean, run(np.ones((len(last), 1))) - mean).logpdf(np.array(y))[:, 0]
-
-        return particle_bridge(step, parameters, history, max(self.needs(x)), rng)
+        return self._bridge_by_shocks(parameters, history, x, rng)
 
     def growth(self, parameters: Parameters, data: Data, steps: int) -> Array:
         """One explosive regime need not make a TAR explosive, and two stable ones can.

@@ -7,7 +7,7 @@ threshold the number of sorted rows at or below it.
 """
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -15,18 +15,24 @@ import numpy as np
 from tszoo.analytic.batches import in_batches
 from tszoo.analytic.data.arguments import Array, Parameters
 from tszoo.analytic.data.layout import count, vectors
+from tszoo.analytic.families.tar.gap_prior import GapPrior
 from tszoo.analytic.families.tar.sample import Sample
 from tszoo.analytic.gaussian.conditional import batch_size
 from tszoo.analytic.gaussian.factor import Factor, log_det, running_gram, side_by_side
+from tszoo.analytic.gaussian.laws import Law, log_laws
 from tszoo.analytic.gaussian.priors import Trimmed, Uniform
 
 MAX_SPLITS = 8_000_000
 
 
 class Splits:
-    """Where the model leaves the thresholds' range open, it is the trimmed one."""
+    """Where the model leaves the thresholds' range open, it is the trimmed one.
 
-    def __init__(self, sample: Sample) -> None:
+    The thresholds are uniform on their range, unless they have a `law`.
+    """
+
+    def __init__(self, sample: Sample, law: Law | None = None) -> None:
+        self.law = law
         self.sample, self.regimes, self.factor = sample, sample.regimes, sample.factor
         self.columns, self.n = sample.regimes.columns, len(sample.y)
         cuts = sample.regimes.cuts or sample.trimmed_range()
@@ -42,6 +48,15 @@ class Splits:
         assert self.bounds is not None
         edges = np.pad(self.sorted, [(0, 0), (1, 1)], constant_values=(-np.inf, np.inf))
         return np.clip(edges, self.bounds.lower, self.bounds.upper)
+
+    @cached_property
+    def _gap_priors(self) -> list[GapPrior]:
+        """For each delay, if there is a law."""
+        law, cuts = self.law, len(self.columns) - 1
+        return [GapPrior(law, edges, cuts) for edges in self._edges] if law else []
+
+    def _by_delay(self, splits: Array) -> Iterator[tuple[GapPrior, Array]]:
+        return ((prior, splits[:, 0] == delay) for delay, prior in enumerate(self._gap_priors))
 
     def gaps(self, splits: Array) -> tuple[Array, Array]:
         """The interval in which each threshold of each split lies."""
@@ -60,9 +75,12 @@ class Splits:
         return {name: found[name] for name in found if name in self.regimes.layout.variables}
 
     def draw_within(self, splits: Array, rng: np.random.Generator) -> Parameters:
-        """Given its split, a threshold is uniform on its gap."""
+        """Given its split, a threshold has its prior within its gap."""
         lower, upper = self.gaps(splits)
-        inside = np.minimum(rng.uniform(lower, upper), np.nextafter(upper, -np.inf))
+        inside = rng.uniform(lower, upper)
+        for prior, own in self._by_delay(splits):
+            inside[own] = prior.draw(splits[own, 1:], rng)
+        inside = np.minimum(inside, np.nextafter(upper, -np.inf))
         return self.named(splits, np.sort(inside, axis=1))
 
     def log_volume(self, splits: Array) -> Array:
@@ -72,12 +90,23 @@ class Splits:
         lower, upper = self.gaps(splits)
         return np.log((upper - lower).prod(axis=1) / (1 + (np.diff(lower) == 0).sum(axis=1)))
 
+    def log_within(self, splits: Array, parameters: Parameters) -> Array:
+        """The density of what `draw_within` draws."""
+        if self.law is None:
+            return -self.log_volume(splits)
+        density = np.zeros(len(splits)) + log_laws({"threshold": self.law}, parameters)
+        for prior, own in self._by_delay(splits):
+            density[own] -= prior.log_masses(splits[own, 1:])
+        return density
+
     def locate(self, parameters: Parameters) -> Array:
         """The split that each draw's thresholds and delay give."""
         size, delays = count(parameters), self.regimes.delays
         delay = np.searchsorted(delays, parameters.get("delay", np.full(size, delays[0])))
         cuts = np.tile(self.fixed, (size, 1)) if self.fixed else vectors(parameters, "threshold")
-        below = [self.sorted[d].searchsorted(own, "right") for d, own in zip(delay, cuts)]
+        below = np.zeros(cuts.shape, dtype=int)
+        for d, values in enumerate(self.sorted):
+            below[delay == d] = values.searchsorted(cuts[delay == d], "right")
         return np.column_stack([delay, below])
 
     def find(self, splits: Array, among: Array) -> Array:
@@ -131,7 +160,10 @@ class Splits:
                     "the threshold variable has too few distinct values for three regimes"
                 )
             splits.append(np.hstack([np.full((len(cuts), 1), delay, np.int32), cuts]))
-            log_prior.append(np.log(mass / (mass.sum() * delays)))
+            own = (
+                self._gap_priors[delay].log_shares(cuts) if self.law else np.log(mass / mass.sum())
+            )
+            log_prior.append(own - np.log(delays))
         return np.vstack(splits), np.concatenate(log_prior)
 
     def log_prior(self, splits: Array) -> Array:

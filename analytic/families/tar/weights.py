@@ -9,7 +9,7 @@ from scipy.special import gammaln
 from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.families.tar.splits import Splits
 from tszoo.analytic.gaussian.conditional import log_evidence
-from tszoo.analytic.gaussian.factor import LOG_2PI, log_det
+from tszoo.analytic.gaussian.factor import LOG_2PI
 from tszoo.analytic.gaussian.priors import Trimmed
 from tszoo.analytic.gaussian.variance_priors import InverseGamma
 from tszoo.analytic.posterior.joint_prior import Block
@@ -69,7 +69,7 @@ def _ceiling(splits: Splits, blocks: Sequence[Block]) -> Array:
             used = 0 if prior.scaled and not prior.flat else len(block.coefficients)
             shape = noise.alpha + np.maximum(n - used, 1) / 2
             flat = noise.log_constant + gammaln(shape) - shape * np.log(noise.beta + sse / 2)
-            flat += log_det(prior.root) - volume - (n - prior.flat * used) / 2 * LOG_2PI
+            flat += prior.log_det - volume - (n - prior.flat * used) / 2 * LOG_2PI
             bound = np.where(good, flat if prior.flat else np.minimum(bound, flat), bound)
         total += bound
     return total

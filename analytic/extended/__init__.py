@@ -1,0 +1,1 @@
+"""Beyond the book: priors given by variable, and Student t noise."""

@@ -1,0 +1,254 @@
+"""The second route for priors given by variable, and for t noise.
+
+Each law gets a stand-in of the book's kind. Under those, the posterior is the Gaussian one, or with
+t noise the Gibbs sampler's. Its draws are then weighed by the true prior over the stand-in.
+"""
+
+from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from tszoo.analytic.classical.estimates import Estimate
+from tszoo.analytic.data.arguments import Array, NoExactPosterior, Parameters, within_memory
+from tszoo.analytic.data.dataset import Data
+from tszoo.analytic.data.layout import Layout, Variable, count, subset
+from tszoo.analytic.extended import peaks
+from tszoo.analytic.extended.gibbs import Gibbs
+from tszoo.analytic.extended.prior import MixedPrior, require_fitting
+from tszoo.analytic.extended.rows import rows_of
+from tszoo.analytic.extended.sites import EXACT, Sites
+from tszoo.analytic.families.analysis import Analysis, GaussianAnalysis
+from tszoo.analytic.families.sinusoid import UnknownFrequency
+from tszoo.analytic.families.tar.analysis import TARAnalysis
+from tszoo.analytic.gaussian.conditional import warn_if_overwhelmed
+from tszoo.analytic.gaussian.laws import ByVariable, Laws, log_laws
+from tszoo.analytic.gaussian.priors import REFERENCE, Prior, StandIn
+from tszoo.analytic.posterior.simulated import RUNS, Pool, Simulated, Source
+from tszoo.analytic.process.base import Process
+from tszoo.analytic.process.noise import StudentNoise
+
+type Gaussian = Callable[[Prior | tuple[Prior, ...], Laws], GaussianAnalysis]
+"""A family's analysis under a prior, with laws for any parameters of its state."""
+
+ROUNDS = 8
+
+
+@dataclass(eq=False)
+class Reweighted:
+    """The Gaussian posterior under stand-ins. `laws` are those that it has besides its blocks'."""
+
+    analysis: GaussianAnalysis
+    laws: Laws
+    prior: MixedPrior
+    name = "the reweighted posterior"
+    method = "reweighting a Gaussian posterior"
+    runs: int | None = field(default=None, init=False)
+    wanted = 6000
+    first = 8192
+
+    @property
+    def most(self) -> int:
+        on_grid = self.analysis.regions.keys() - {"threshold"}  # each draw has its own regression
+        return min(100_000 if on_grid else 400_000, 20_000_000 // len(self.prior.layout.labels))
+
+    def draw(self, size: int, rng: np.random.Generator) -> Parameters:
+        return self.analysis.posterior.sample(size, rng)
+
+    def log_density(self, parameters: Parameters) -> Array:
+        return self.analysis.posterior.log_density(parameters)
+
+    def log_weights(self, parameters: Parameters) -> Array:
+        stand_in = self.analysis.prior.log_density(parameters) + log_laws(self.laws, parameters)
+        with np.errstate(invalid="ignore"):
+            weights = self.prior.log_density(parameters) - stand_in
+        return np.where(np.isfinite(weights), weights, -np.inf)
+
+    def log_evidence(self) -> tuple[float, float]:
+        posterior, (restriction, error) = self.analysis.posterior, self.prior.log_restriction()
+        error = float(np.hypot(posterior.log_evidence_error, error))
+        return posterior.log_evidence + restriction, error
+
+
+@dataclass(eq=False)
+class Chained(Reweighted):
+    """The Gibbs sampler in its place."""
+
+    gibbs: Gibbs
+    name = "the Gibbs sampler"
+    method = "a Gibbs sampler on the scale mixture"
+    runs: int | None = field(default=RUNS, init=False)
+    wanted = 1000
+    first = 2048
+
+    @property
+    def most(self) -> int:
+        return int(np.clip(2e8 / (self.gibbs.n * len(self.prior.layout.labels)), 16_000, 100_000))
+
+    def __copy__(self) -> "Chained":
+        return replace(self, gibbs=copy(self.gibbs))
+
+    def draw(self, size: int, rng: np.random.Generator) -> Parameters:
+        return self.gibbs.draw(size, rng)
+
+    def log_density(self, parameters: Parameters) -> Array:
+        return self.gibbs.log_density(parameters)
+
+    def log_evidence(self) -> tuple[float, float]:
+        raise NoExactPosterior("a Gibbs sampler gives no evidence; rank the fits with tz.compare")
+
+
+class Extended(Analysis[Simulated]):
+    """`plain` is the Gaussian analysis whose prior is flat in the variables that have laws."""
+
+    def __init__(self, data: Data, given: ByVariable, process: Process, gaussian: Gaussian) -> None:
+        self.data, self.given, self.process, self._gaussian = data, given, process, gaussian
+        self.student = process.noise if isinstance(process.noise, StudentNoise) else None
+        self._exact = {name: law for name, law in given.items() if name in EXACT}
+        sited = [name for name in given if name not in EXACT]
+
+        def flat(rest: Prior, regime: int) -> StandIn:
+            return StandIn(rest, sited, (REFERENCE if "v" in sited else rest).noise)
+
+        self.plain = plain = gaussian(self._each(flat) if sited else given.rest, self._exact)
+        nu = Variable("nu") if self.student and self.student.nu is None else None
+        layout = Layout([*plain.prior.layout.variables.values(), nu])
+        regions = {name: own for name, own in plain.regions.items() if name in layout.variables}
+        require_fitting(given, layout, regions)
+        self.prior: MixedPrior = MixedPrior(
+            layout,
+            plain.prior.blocks,
+            self._text(layout),
+            plain.prior.draw_state,
+            given,
+            regions,
+            plain.prior,
+        )
+        self.times = process.times(data)
+        if self.student:
+            size = len(self.times) * len(layout.labels)
+            within_memory("the rows, under t noise,", 50 * size, "use fewer rows or normal noise")
+            if len(self.times) < len(layout.labels) - bool(nu) and not self.prior.proper:
+                raise ValueError(
+                    f"too few points: {len(self.times)} usable rows for {', '.join(layout.labels)}"
+                )
+
+    def _each(self, make: Callable[[Prior, int], Prior]) -> Prior | tuple[Prior, ...]:
+        """A prior for each regime, if the model has regimes."""
+        if isinstance(rest := self.given.rest, tuple):
+            return tuple(make(own, regime) for regime, own in enumerate(rest))
+        return make(rest, 0)
+
+    def _text(self, layout: Layout) -> str:
+        regions, rest = self.plain.regions, self.given.rest
+        parts = [
+            f"{name} ~ {law!r}" + (f", {regions[name].text}" if name in regions else "")
+            for name, law in self.given.items()
+        ]
+        if others := [name for name in layout.variables if name not in self.given]:
+            own = " and ".join(
+                dict.fromkeys(map(repr, rest if isinstance(rest, tuple) else [rest]))
+            )
+            uniform = [
+                f"{name} uniform where {regions[name].text}" for name in others if name in regions
+            ]
+            parts += [f"otherwise {own}", *uniform]
+        if self.given.anchor:
+            parts.append(f"the errors' root mean square within about {self.given.anchor:.3g}")
+        return "; ".join(parts)
+
+    @property
+    def nuts_work(self) -> int:
+        if isinstance(self.plain, TARAnalysis):
+            rows = 0 if self.student else 10 * len(self.times) * len(self.prior.layout.labels)
+            return rows + 40 * len(self.plain.splits.candidates[0])
+        return 0 if self.student else self.plain.nuts_work
+
+    def _source(self, sites: Sites, rng: np.random.Generator) -> Reweighted:
+        analysis, laws = self.plain, dict(self._exact)
+        if sites.laws:
+            covered = {label.partition("[")[0] for label in self._regression_labels}
+            laws |= {name: sites.law(name) for name in sites.laws if name not in covered}
+            analysis = self._gaussian(self._each(sites.stand_in), laws)
+        if not self.student:
+            return Reweighted(analysis, laws, self.prior)
+        rows = rows_of(analysis, self.times, self.given.anchor)
+        gibbs = Gibbs(rows, self.prior.layout, self.student.nu or laws["nu"], len(self.times))
+        gibbs.start(rng)
+        return Chained(analysis, laws, self.prior, gibbs)
+
+    @cached_property
+    def _regression_labels(self) -> list[str]:
+        labels = self.prior.layout.labels
+        return [labels[j] for own, v, _ in self.prior.blocks for j in (*own, v)]
+
+    def _solve(self) -> Simulated:
+        rng, layout, y = np.random.default_rng(0), self.prior.layout, self.data.y
+        noise = min(np.nanvar(y), np.diff(y[np.isfinite(y)]).var()) if len(self.times) > 2 else 0
+        sites, tried = Sites.first(self.given, layout, noise or np.inf), []
+        for _ in range(ROUNDS):
+            source = self._source(sites, rng)
+            pool = Pool.of(source, layout, source.first, rng)
+            tried.append((efficiency := pool.weights.size / count(pool.draws), source, pool))
+            best = max(each for each, *_ in tried[:-1]) if len(tried) > 1 else 0
+            if efficiency > 0.6 or 0.1 < best > efficiency / 1.2:
+                break
+            sites = sites.tuned(pool.draws)
+        _, source, pool = max(tried, key=lambda each: each[0])
+        if isinstance(source, Chained):
+            source.gibbs.refuse_ties()
+            if pool.worth < 0.1 * pool.weights.size:
+                source.gibbs.add_leaps(pool.draws, rng)
+                source.draw(source.first, rng)
+                pool = Pool.of(source, layout, source.first, rng)
+        grown = pool.grown(source, rng)
+        posterior = self.plain.simulated(self.prior, len(self.times), source, grown)
+        posterior.derived = self.plain.derived
+        return posterior
+
+    def review(self) -> None:
+        if self.why_no_posterior:
+            return
+        source: Source = self.posterior.source
+        if not isinstance(source, Chained):
+            assert isinstance(source, Reweighted)
+            return source.analysis.review()
+        if isinstance(self.plain, UnknownFrequency):
+            self.plain.warn_if_at_a_bound(self.posterior.marginal("frequency").median())
+        gibbs = source.gibbs
+        if self.given.keys() - {"nu"} or self.plain.prior.proper:
+            weights = gibbs.draw_weights(np.random.default_rng(0))[:1]
+            for part in gibbs.regressions(gibbs.rows.tables(gibbs.chains.states[:1]), weights):
+                warn_if_overwhelmed(part)
+
+    def _log_likelihood(self, parameters: Parameters) -> Array:
+        y, allowed = self.data.y, self.prior.allows(parameters)
+        found = np.full(len(allowed), -np.inf)
+        if allowed.any():
+            law = self.process.one_step(subset(parameters, allowed), y, self.data.x, self.times)
+            found[allowed] = law.logpdf(y[self.times]).sum(axis=1)
+        return found
+
+    def mle(self) -> Estimate:
+        layout, size = self.prior.layout, 2_000_000 // len(self.times)
+        point, se, height = peaks.highest(self._log_likelihood, self.posterior, size)
+        return Estimate(
+            pd.Series(point, layout.labels),
+            pd.Series(se, layout.labels),
+            height,
+            len(self.times),
+            len(layout.labels),
+            "Maximum likelihood, with t noise",
+        )
+
+    def modes(self) -> pd.DataFrame:
+        def log_joint(parameters: Parameters) -> Array:
+            return self._log_likelihood(parameters) + self.prior.log_density(parameters)
+
+        posterior = self.posterior
+        point, *_ = peaks.highest(log_joint, posterior, 2_000_000 // len(self.times))
+        marginal = [posterior.marginal(label).mode() for label in posterior.labels]
+        return pd.DataFrame({"joint": point, "marginal": marginal}, posterior.labels)

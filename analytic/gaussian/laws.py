@@ -1,0 +1,130 @@
+"""Priors that are given variable by variable. The distribution of one variable is its *law*."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import gammaln, xlogy
+
+from tszoo.analytic.data.arguments import Array, Parameters
+
+TYPICAL = 20_000
+
+
+class Law(ABC):
+    """Values have a first axis for the draws, and then the variable's own shape."""
+
+    shape: tuple[int, ...] = ()
+    """Of its own parameters, which broadcast to the variable's."""
+    joint: bool = False
+    """Whether it is multivariate, over the last axis."""
+
+    @abstractmethod
+    def log_density(self, values: Array) -> Array:
+        """Of each element, or if it is `joint`, of each vector."""
+
+    @abstractmethod
+    def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array: ...
+
+    @abstractmethod
+    def support(self) -> tuple[Array, Array]:
+        """The lowest and highest values of each element."""
+
+    def typical(self, shape: tuple[int, ...] | None = None) -> Array:
+        """Many draws, always the same, for a variable of some shape."""
+        return _typical(self, self.shape if shape is None else shape)
+
+
+@lru_cache(maxsize=32)
+def _typical(law: Law, shape: tuple[int, ...]) -> Array:
+    return law.draw((TYPICAL, *shape), np.random.default_rng(0))
+
+
+type Laws = Mapping[str, Law]
+
+
+def log_laws(laws: Laws, parameters: Parameters) -> Array | float:
+    """At each draw, summed over those of the parameters that have a law."""
+    each = (laws[name].log_density(parameters[name]) for name in laws if name in parameters)
+    return sum(values.reshape(len(values), -1).sum(axis=1) for values in each)
+
+
+@dataclass(frozen=True, repr=False)
+class ShiftedGamma(Law):
+    lowest: float
+    alpha: float
+    rate: float
+
+    def log_density(self, values: Array) -> Array:
+        scaled = self.rate * np.maximum(values - self.lowest, 0)
+        return xlogy(self.alpha - 1, scaled) - scaled + np.log(self.rate) - gammaln(self.alpha)
+
+    def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+        return self.lowest + rng.gamma(self.alpha, 1 / self.rate, shape)
+
+    def support(self) -> tuple[Array, Array]:
+        return np.array(self.lowest), np.array(np.inf)
+
+    def __repr__(self) -> str:
+        return f"{self.lowest:g} + Gamma({self.alpha:g}, {self.rate:g})"
+
+
+DEFAULT_NU = ShiftedGamma(2.0, 2.0, 0.1)
+"""The shift gives the noise, and so a forecast, a variance."""
+
+
+@dataclass(frozen=True, repr=False)
+class ByVariable(Mapping[str, Law]):
+    """A model's `prior={...}`. Resolved, it also has the prior of all the `rest`."""
+
+    laws: tuple[tuple[str, Law], ...]
+    rest: Any = None
+    anchor: float | None = None
+    """If it is not None, flat coefficients are weighed by exp(−mean(u²) / 2·anchor²), for the
+    errors u. See `ARMARows`."""
+
+    def __getitem__(self, name: str) -> Law:
+        return dict(self.laws)[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name, _ in self.laws)
+
+    def __len__(self) -> int:
+        return len(self.laws)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        return repr(dict(self.laws))
+
+
+class Region(NamedTuple):
+    """The values that a model allows a variable. A law is restricted to them."""
+
+    text: str
+    lower: float = -np.inf
+    upper: float = np.inf
+    sign: int = 0
+    """1 for stationary coefficients and −1 for invertible ones; 0 for a range."""
+
+
+STATIONARY, INVERTIBLE = Region("stationary", sign=1), Region("invertible", sign=-1)
+
+
+def between(lower: float, upper: float) -> Region:
+    return Region(f"between {lower:.6g} and {upper:.6g}", lower, upper)
+
+
+def require_support(name: str, law: Law, lower: float, upper: float) -> None:
+    """A far tail may pass the limits, as a narrow normal's does."""
+    values = law.typical()
+    if (share := np.mean((values < lower) | (values > upper), axis=0).max()) > 0.001:
+        must = f"lie between {lower:g} and {upper:g}" if upper < np.inf else "be positive"
+        raise ValueError(
+            f"the prior for {name!r}, {law!r}, has an impossible support: {name} must {must}, and "
+            f"{share:.1%} of the prior's mass does not. Choose another, or use pm.Truncated.dist"
+        )

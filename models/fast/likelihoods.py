@@ -1,0 +1,166 @@
+"""Each family's log-likelihood at its parameters, under either noise, and the data for it.
+
+Every variable is a flat vector here. `nu` is missing if the noise is normal.
+"""
+
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pytensor.tensor as pt
+from pytensor.tensor import TensorVariable
+
+from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.extended.analysis import Extended
+from tszoo.analytic.extended.rows import LinearRows, SplitRows, rows_of
+from tszoo.analytic.families.sinusoid import UnknownFrequency
+from tszoo.analytic.families.stationary import StationaryAnalysis
+from tszoo.analytic.families.stationary_ar import StationaryAR
+from tszoo.analytic.families.tar.analysis import TARAnalysis
+from tszoo.analytic.gaussian.factor import triangular_factor
+from tszoo.models.fast.form import Tensors, times
+from tszoo.models.innovations import shocks
+from tszoo.models.kalman import Kalman
+
+GROUP = 8
+"""The rows that share a logarithm, which is most of the cost of a t likelihood."""
+
+
+class Likelihood(NamedTuple):
+    function: Callable[[Any, Tensors, Tensors], TensorVariable]
+    shape: Hashable
+    fixed: dict[str, Array]
+    table: dict[str, Array]
+    splits: Array | None = None
+
+
+def _weights(at: Tensors) -> TensorVariable:
+    """[X y] times these is the errors."""
+    return pt.concatenate([-at["coefficients"], pt.ones(1)])
+
+
+def _kernel(squares: TensorVariable, at: Tensors) -> TensorVariable:
+    """Each row's log density but for its constant, from its squared error over v."""
+    if "nu" not in at:
+        return -squares / 2
+    return -(at["nu"][0] + 1) / 2 * pt.log1p(squares / at["nu"][0])
+
+
+def _constant(n: TensorVariable, at: Tensors) -> TensorVariable:
+    if "nu" not in at:
+        return 0 * n
+    nu = at["nu"][0]
+    return n * (pt.gammaln((nu + 1) / 2) - pt.gammaln(nu / 2) - pt.log(nu) / 2)
+
+
+def _of_errors(errors: TensorVariable, data: Tensors, at: Tensors) -> TensorVariable:
+    kernel = _kernel(errors**2 / at["v"][0], at).sum()
+    return kernel + _constant(data["n"], at) - data["n"] * at["log_v"][0] / 2
+
+
+def _linear(shape: None, data: Tensors, at: Tensors) -> TensorVariable:
+    if "nu" not in at:
+        return _of_errors(times(data["factor"], _weights(at)), data, at)
+    nu, rows = at["nu"][0], data["rows"]
+    scaled = _weights(at) / pt.sqrt(nu * at["v"][0])
+    terms = (1 + (rows.reshape((-1, rows.type.shape[2])) @ scaled) ** 2).reshape((GROUP, -1))
+    kernel = -(nu + 1) / 2 * pt.log(pt.prod(terms, axis=0, no_zeros_in_input=True)).sum()
+    return kernel + _constant(data["n"], at) - data["n"] * at["log_v"][0] / 2
+
+
+def _linear_data(rows: LinearRows, student: bool) -> Likelihood:
+    n, width = rows.table.shape
+    if not student:
+        root = triangular_factor(list(rows.table.T), intercept=False)
+        return Likelihood(_linear, None, {"n": np.array(n), "factor": root}, {})
+    padded = np.pad(rows.table, [(0, -n % GROUP), (0, 0)]).reshape(-1, GROUP, width)
+    return Likelihood(_linear, None, {"n": np.array(n)}, {"rows": padded})
+
+
+def _wave(harmonics: int, data: Tensors, at: Tensors) -> TensorVariable:
+    angle = data["time"][:, None] * (2 * np.pi * np.arange(1, harmonics + 1) * at["frequency"])
+    errors = data["y"] - (at["a"] * pt.cos(angle) + at["b"] * pt.sin(angle)).sum(axis=1)
+    return _of_errors(errors - at["intercept"][0] if "intercept" in at else errors, data, at)
+
+
+def _conditional(shape: None, data: Tensors, at: Tensors) -> TensorVariable:
+    phi, ma = (at.get(name, pt.zeros(0)) for name in ("phi", "ma"))
+    return _of_errors(shocks(data["rows"] @ _weights(at), phi, ma, data["covered"]), data, at)
+
+
+def _filtered(shape: tuple[int, int, bool], data: Tensors, at: Tensors) -> TensorVariable:
+    """An `autoregression` has one column, whose coefficient is the mean."""
+    (p, q, autoregression), size = shape, data["factor"].type.shape[0]
+    pacf = pt.tanh(pt.concatenate([at[f"{name}_scale"] for name in ("phi", "ma") if name in at]))
+    inputs = pacf, data["filtered"], data["counted"], data["lagged"], data["ridge"]
+    out = Kalman(p, each_row=False)(*inputs)[0]
+    gram = pt.specify_shape(out[p + q + 1 : p + q + 1 + size**2].reshape((size, size)), (size,) * 2)
+    if autoregression:
+        at = at | {"coefficients": at["coefficients"][: size - 1] / (1 - at["phi"].sum())}
+    errors = times(data["factor"], _weights(at))
+    squares = times(errors, times(gram, errors))
+    return -(data["n"] * at["log_v"][0] + out[p + q] + squares / at["v"][0]) / 2
+
+
+def _stationary_data(analysis: StationaryAnalysis, times: Array, student: bool) -> Likelihood:
+    whitener, n = analysis.whitener, np.array(len(times))
+    if student:
+        rows = np.nan_to_num(whitener.table @ whitener.basis.root)
+        covered = np.isin(range(len(rows)), times)
+        return Likelihood(_conditional, None, {"n": n}, {"rows": rows, "covered": covered})
+    ridge = np.zeros((whitener.k + 1, whitener.k + 1, whitener.p + 1))  # for a factor not used
+    ridge[..., 0] = np.eye(whitener.k + 1)
+    lagged = whitener.lagged if whitener.q == 0 else whitener.lagged[:0]
+    return Likelihood(
+        _filtered,
+        (whitener.p, whitener.q, isinstance(analysis, StationaryAR)),
+        {"n": n, "factor": whitener.basis.root, "lagged": lagged, "ridge": ridge},
+        {"filtered": whitener.filtered, "counted": whitener.counted},
+    )
+
+
+def _regimes(columns: tuple[tuple[int, ...], ...], data: Tensors, at: Tensors) -> TensorVariable:
+    """Under each split. Every row starts in the top regime, and a run of them moves down."""
+    each, start = [], 0
+    for j, own in enumerate(columns):
+        beta, start = at["coefficients"][start : start + len(own)], start + len(own)
+        errors = data["y"] - sum(beta[i] * data["design"][:, c] for i, c in enumerate(own))
+        log_v = at["log_v"][min(j, at["v"].type.shape[0] - 1)]
+        each.append(_kernel(errors**2 * pt.exp(-log_v), at) - log_v / 2)
+    total = data["log_prior"] + each[-1].sum() + _constant(data["n"], at)
+    order, cuts = data["order"].T.ravel().astype("int64"), data["cuts"].astype("int64")
+    for j in range(len(columns) - 1):
+        gains = pt.concatenate([pt.zeros(1), (each[j] - each[j + 1])[order].cumsum()])
+        total += gains[cuts[:, j + 1]] - gains[cuts[:, 0]]
+    return total
+
+
+def _regimes_data(rows: SplitRows) -> Likelihood:
+    search, sample = rows.splits, rows.splits.sample
+    log_prior = rows.log_prior(np.arange(len(rows.candidates))[:, None])
+    splits = rows.candidates[log_prior > -np.inf]
+    first = splits[:, :1].astype(int) * search.n  # each delay's rows follow the last's
+    table = {
+        "y": sample.y,
+        "design": sample.design,
+        "order": search.order.T,
+        "cuts": np.hstack([first, first + splits[:, 1:]]),
+        "log_prior": log_prior[log_prior > -np.inf],
+    }
+    columns = tuple(map(tuple, search.columns))
+    return Likelihood(_regimes, columns, {"n": np.array(search.n)}, table, splits)
+
+
+def likelihood(analysis: Extended) -> Likelihood:
+    plain, student = analysis.plain, analysis.student is not None
+    match plain:
+        case UnknownFrequency():
+            table = {"y": plain.y, "time": plain.times + 1}
+            return Likelihood(_wave, plain.harmonics, {"n": np.array(len(plain.y))}, table)
+        case TARAnalysis():
+            return _regimes_data(SplitRows(plain))
+        case StationaryAnalysis() if not (isinstance(plain, StationaryAR) and plain.conditional):
+            return _stationary_data(plain, analysis.times, student)
+    rows = rows_of(plain, analysis.times, None)
+    assert isinstance(rows, LinearRows)
+    return _linear_data(rows, student)
