@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from tszoo.analytic.classical.estimates import Estimate
+from tszoo.analytic.data.appending import append
 from tszoo.analytic.data.arguments import (
     Array,
     NoExactPosterior,
@@ -22,7 +23,7 @@ from tszoo.analytic.data.arguments import (
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.regressors import Coding, read_regressors
 from tszoo.analytic.data.series import varying
-from tszoo.analytic.families.analysis import Analysis
+from tszoo.analytic.families.analysis import Analysis, OneRegression
 from tszoo.analytic.gaussian.laws import ByVariable
 from tszoo.analytic.gaussian.priors import REFERENCE
 from tszoo.analytic.posterior.base import Posterior
@@ -184,9 +185,21 @@ class Model(ABC):
 class Bound[M: Model]:
     """A model joined to its data. `resolved` is the model with numbers in place of defaults."""
 
-    def __init__(self, model: M, resolved: M, data: Data) -> None:
+    def __init__(
+        self, model: M, resolved: M, data: Data, analysis: Analysis[Any] | None = None
+    ) -> None:
         self.model, self.resolved, self.data = model, resolved, data
-        self.analysis = None if model.redeclared else resolved.analyse(data)
+        self.analysis = analysis or (None if model.redeclared else resolved.analyse(data))
+
+    def appended(self, y: Any, x: Any) -> "Bound[M]":
+        """With more rows, and the same numbers for its defaults."""
+        data, analysis = append(self.data, y, x), None
+        if isinstance(self.analysis, OneRegression):  # whose factor stands for all the past
+            times = self.process.times(data.window)
+            analysis = self.analysis.appended(
+                data, times[times >= data.window.length - data.new.length]
+            )
+        return Bound(self.model, self.resolved, data, analysis)
 
     def __reduce__(self) -> tuple[type[Self], tuple[Model, Model, Data]]:
         return type(self), (self.model, self.resolved, self.data)

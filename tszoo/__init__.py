@@ -11,6 +11,7 @@ from tszoo.models import AR, TAR, Model, Regression, Sinusoid
 
 if TYPE_CHECKING:
     from tszoo import fits, plots
+    from tszoo.backtesting import backtest
     from tszoo.checking import check
     from tszoo.comparison import compare, sensitivity
     from tszoo.fits import Fit
@@ -28,6 +29,7 @@ __all__ = [
     "SamplingWarning",
     "Sinusoid",
     "analytic",
+    "backtest",
     "check",
     "compare",
     "datasets",
@@ -43,6 +45,7 @@ __all__ = [
 # These need xarray or matplotlib, which an exact posterior should not wait for.
 _LATER = {
     "Fit": "fits",
+    "backtest": "backtesting",
     "check": "checking",
     "compare": "comparison",
     "fit": "fitting",

@@ -32,6 +32,7 @@ class Remedies(NamedTuple):
     memory: Callable[[int | None], str]
     """For autocorrelation, given the season that it shows, if any."""
     variance: str
+    tails: str
 
 
 class Finding(NamedTuple):
@@ -116,7 +117,7 @@ def _autocorrelation(
     return Finding(2 * min(first, single), f"z = {z[lag - 1]:+.1f} at lag {lag}", advise(season))
 
 
-def _heavy_tails(bound: Bound, times: Array, scores: Array) -> Finding:
+def _heavy_tails(bound: Bound, times: Array, scores: Array, advice: str) -> Finding:
     """Anscombe and Glynn's test of the kurtosis."""
     from scipy import stats  # slow to import, and a fit that is never printed need not wait
 
@@ -124,7 +125,7 @@ def _heavy_tails(bound: Bound, times: Array, scores: Array) -> Finding:
     return Finding(
         stats.kurtosistest(scores, alternative="greater").pvalue,
         f"kurtosis {stats.kurtosis(scores, fisher=False):.1f}, against 3",
-        f"a family with Student t noise (see the manual), after a look at the value at {worst}",
+        f"{advice}, after a look at the value at {worst}",
     )
 
 
@@ -158,7 +159,7 @@ def assess(bound: Bound, parameters: Parameters, remedies: Remedies) -> Adequacy
             "changing variance": _changing_variance(
                 bound, times, scores.mean(axis=0), predicted, remedies.variance
             ),
-            "heavy tails": _heavy_tails(bound, times, scores.mean(axis=0)),
+            "heavy tails": _heavy_tails(bound, times, scores.mean(axis=0), remedies.tails),
         }
     table = pd.DataFrame(list(findings.values()), list(findings), list(Finding._fields))
     table["p_value"] = table["p_value"].astype(float).clip(upper=1)

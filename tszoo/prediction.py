@@ -1,6 +1,6 @@
 """Forecasts, one-step predictions and simulated series, from any family's process."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
@@ -55,6 +55,24 @@ class Forecast(Displayed):
             )
         columns.update(zip([lower, "median", upper], quantiles))
         return pd.DataFrame(columns, self.draws.indexes["time"])
+
+    def prob(self, event: Callable[[Array], Any]) -> float:
+        """The share of the paths for which `event(path)` is true.
+
+        A path is a NumPy array with a value for each step. Two negative values in a row are
+        `lambda y: ((y[1:] < 0) & (y[:-1] < 0)).any()`.
+        """
+        if not callable(event):
+            raise ValueError(f"event must be a function of one path, got {event!r:.60}")
+        paths, happened = self.draws.values.reshape(-1, self.draws.sizes["time"]).copy(), 0
+        for path in paths:
+            if (answer := np.asarray(event(path))).dtype != bool or answer.size != 1:
+                raise ValueError(
+                    f"event must return one True or False for a path, got {answer!r:.60}. Use "
+                    ".any() or .all() to combine the steps"
+                )
+            happened += answer.item()
+        return happened / len(paths)
 
     def _display(self) -> tuple[str, pd.DataFrame | None, list[str]]:
         table = self.summary()
@@ -120,27 +138,44 @@ def forecast(
     keep_explosive: bool,
     rng: np.random.Generator,
 ) -> Forecast:
-    """Missing values at the very end are forecast too, and then left out."""
     steps, series = whole("steps", steps, 1, MAX_LENGTH), bound.data.series
-    start = int(np.flatnonzero(series.observed)[-1]) + 1
-    length = len(series) - start + steps
+    length = len(series) - _start(bound) + steps
     within_memory("the forecast", 4 * length * count(parameters), "use fewer steps or draws")
     try:
         index = series.timeline.future(steps)
     except (OverflowError, pd.errors.OutOfBoundsDatetime, pd.errors.OutOfBoundsTimedelta):
         raise ValueError(f"{steps:,} steps pass the last date that pandas can hold") from None
-    x = _with_future(bound, x, index, start)
-    wild, chosen = np.zeros(1, dtype=bool), np.arange(count(parameters))
+    x = _with_future(bound, x, index, _start(bound))
+    paths, set_aside = future_paths(bound, parameters, steps, x, keep_explosive, rng)
+    return Forecast(over_time(paths, shape, index, series.name), set_aside)
+
+
+def _start(bound: Bound) -> int:
+    """Missing values at the very end are forecast too, and then left out."""
+    return int(np.flatnonzero(bound.data.series.observed)[-1]) + 1
+
+
+def future_paths(
+    bound: Bound,
+    parameters: Parameters,
+    steps: int,
+    x: Array | None,
+    keep_explosive: bool,
+    rng: np.random.Generator,
+) -> tuple[Array, float]:
+    """And the share of the draws that were set aside. x covers the past and the future."""
+    start, y = _start(bound), bound.data.y
+    length, wild, chosen = len(y) - start + steps, np.zeros(1, bool), np.arange(count(parameters))
     if not keep_explosive and (wild := runs_away(bound, parameters, length)).any():
         chosen[wild] = np.resize(rng.permutation(chosen[~wild]), wild.sum())
         parameters = subset(parameters, chosen)
-    paths = _paths(bound, parameters, series.values[:start], x, length, rng)[:, -steps:]
+    paths = _paths(bound, parameters, y[:start], x, length, rng)[:, -steps:]
     if not (usable := (np.abs(paths) < 1e150).all(axis=0)).all():
         raise ValueError(
             f"some draws are explosive, and their paths overflow at step {usable.argmin() + 1}; "
             "forecast fewer steps, or fit a stationary model"
         )
-    return Forecast(over_time(paths, shape, index, series.name), float(wild.mean()))
+    return paths, float(wild.mean())
 
 
 def _one_step(
@@ -157,12 +192,33 @@ def _one_step(
         yield block, process.one_step(subset(parameters, block[0]), y, x, times[block[1]])
 
 
-def fitted(bound: Bound, parameters: Parameters) -> pd.DataFrame:
-    """The mean and sd of each time's one-step predictive distribution.
+def _enough(bound: Bound, parameters: Parameters) -> Parameters:
+    """A long series uses fewer draws, down to 100: its parameters are then all but known."""
+    return spaced(parameters, max(5 * _BLOCK // len(bound.data.y), 100))
 
-    A long series uses fewer draws, down to 100: its parameters are then all but known.
-    """
-    parameters = spaced(parameters, max(5 * _BLOCK // len(bound.data.y), 100))
+
+def _averaged(bound: Bound, parameters: Parameters, of: Callable[[Any, Array], Array]) -> Array:
+    """Over the draws, some function of each time's one-step distribution and its value."""
+    parameters, y = _enough(bound, parameters), bound.data.y[bound.times]
+    total = np.zeros(len(y))
+    for (_, at), predicted in _one_step(bound, parameters, bound.times):
+        total[at] += of(predicted, y[at]).sum(axis=0)
+    return total / count(parameters)
+
+
+def weights(bound: Bound, parameters: Parameters) -> pd.Series:
+    found = _averaged(bound, parameters, lambda predicted, y: predicted.weight(y))
+    return pd.Series(found, bound.data.series.index[bound.times], name="weight")
+
+
+def quantile(bound: Bound, parameters: Parameters, level: float) -> Array:
+    """Of the one-step predictions, averaged over the draws."""
+    return _averaged(bound, spaced(parameters, 200), lambda predicted, y: predicted.ppf(level))
+
+
+def fitted(bound: Bound, parameters: Parameters) -> pd.DataFrame:
+    """The mean and sd of each time's one-step predictive distribution."""
+    parameters = _enough(bound, parameters)
     y = bound.data.y[bound.times]
     first, second = np.zeros((2, len(y)))
     for (_, at), predicted in _one_step(bound, parameters, bound.times):
@@ -181,6 +237,8 @@ def normal_scores(bound: Bound, parameters: Parameters, times: Array) -> tuple[A
     below, mean = np.empty((2, count(parameters), len(y)))
     for block, predicted in _one_step(bound, parameters, times):
         below[block], mean[block] = predicted.cdf(seen := y[block[1]]), predicted.mean()
+        if np.isnan(mean[block]).any():  # the tails are too heavy for it
+            mean[block] = predicted.ppf(np.array(0.5))
         if is_discrete(predicted):  # spread each count over its share of (0, 1)
             within = np.random.default_rng(0).random(len(y))[block[1]]
             below[block] -= within * np.exp(log_density(predicted, seen))

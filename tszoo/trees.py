@@ -43,22 +43,33 @@ def to_dataset(layout: Layout, chains: Parameters, method: str) -> xr.Dataset:
 
 
 def to_tree(
-    bound: Bound, layout: Layout, chains: Parameters, statistics: dict[str, Array], method: str
+    layout: Layout, chains: Parameters, statistics: dict[str, Array], method: str
 ) -> xr.DataTree:
-    posterior, x = to_dataset(layout, chains, method), bound.data.regressors
     sample = sample_coords(shape := next(iter(chains.values())).shape[:2])
     statistics = {_ARVIZ_NAMES.get(name, name): each for name, each in statistics.items()}
     statistics = {"diverging": np.zeros(shape, dtype=bool)} | statistics
-    time = xr.Coordinates({"time": plain_time(bound)})
     groups = {
-        "posterior": posterior,
+        "posterior": to_dataset(layout, chains, method),
         "sample_stats": xr.Dataset({name: (SAMPLE, a) for name, a in statistics.items()}, sample),
-        "observed_data": xr.Dataset({"y": ("time", bound.data.y[bound.times])}, time),
     }
-    if x is not None:
-        columns = {"x": (("time", "regressor"), x.values[bound.times])}
-        groups["constant_data"] = xr.Dataset(columns, time.assign(regressor=list(x.names)))
     return xr.DataTree(children={name: xr.DataTree(group) for name, group in groups.items()})
+
+
+class WithData:
+    """A fit's `idata`. The groups that grow with the series are added when it is first read."""
+
+    def __set__(self, fit: Any, tree: xr.DataTree) -> None:
+        fit._tree = tree
+
+    def __get__(self, fit: Any, owner: type) -> xr.DataTree:
+        tree, bound = fit._tree, fit.bound  # on the class this raises, so the field has no default
+        if "observed_data" not in tree.children:
+            time, x = xr.Coordinates({"time": plain_time(bound)}), bound.data.regressors
+            tree["observed_data"] = xr.Dataset({"y": ("time", bound.data.y[bound.times])}, time)
+            if x is not None:
+                columns = {"x": (("time", "regressor"), x.values[bound.times])}
+                tree["constant_data"] = xr.Dataset(columns, time.assign(regressor=list(x.names)))
+        return tree
 
 
 def over_time(values: Array, shape: tuple[int, ...], index: pd.Index, name: str) -> xr.DataArray:

@@ -1,9 +1,9 @@
 """A series with its regressors: all the data of one fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.data.arguments import MAX_LAG, Array
 from tszoo.analytic.data.regressors import Coding, Regressors, as_regressors, x_table
 from tszoo.analytic.data.series import Series, as_series
 
@@ -31,6 +31,20 @@ class Data:
 
     def head(self, length: int) -> "Data":
         return Data(self.series.head(length), self.regressors and self.regressors.head(length))
+
+    @property
+    def length(self) -> int:
+        return len(self.series)
+
+    @property
+    def pieces(self) -> tuple["Data", ...]:
+        return (self,)
+
+    @property
+    def recent(self) -> "Data":
+        """As many of the last rows as any lag can reach."""
+        x = self.regressors
+        return Data(self.series.tail(MAX_LAG), x and replace(x, values=x.values[-MAX_LAG:]))
 
     def require_x(self) -> None:
         """Refuse regressors that are missing where y was seen."""

@@ -208,7 +208,14 @@ def as_regressors(table: Table, series: Series, coding: Coding) -> Regressors:
     return replace(_regressors(table, rows, rows[series.observed], coding), key=series.key)
 
 
-def future_regressors(x: Any, past: Regressors, series: Series, index: pd.Index) -> Array:
+def future_regressors(
+    x: Any,
+    past: Regressors,
+    series: Series,
+    index: pd.Index,
+    needed: Any = True,
+    name: str = "the future x",
+) -> Array:
     """The user's future x as one row for each label of `index`, in the columns of `past`."""
     given = past.given or past.names
     wanted = f"{list(given)} from {index[0]} to {index[-1]} ({len(index)} rows)"
@@ -217,9 +224,9 @@ def future_regressors(x: Any, past: Regressors, series: Series, index: pd.Index)
     table = _keyed(x_table(x), past.key)
     names, rows = _names(table), np.arange(len(table))
     if None not in table.names and (past.named or set(names) & set(given)):
-        if absent := [name for name in given if name not in names]:
-            raise ValueError(f"the future x lacks the column {absent[0]!r}; it needs {wanted}")
-        table = replace(table, columns=[table.columns[names.index(name)] for name in given])
+        if absent := [own for own in given if own not in names]:
+            raise ValueError(f"{name} lacks the column {absent[0]!r}; it needs {wanted}")
+        table = replace(table, columns=[table.columns[names.index(own)] for own in given])
     # Row numbers say nothing about dates, nor 0, 1, ... about any time unless they cover it.
     labels = table.times if _by_time(table, series, past.key) else table.index
     if labels is not None and not (
@@ -228,18 +235,18 @@ def future_regressors(x: Any, past: Regressors, series: Series, index: pd.Index)
         if ((found := _lookup(labels, series, index)) >= 0).all():
             rows = found
         elif not is_default(labels):
-            raise ValueError(f"the future x has no row for {index[found.argmin()]}; give {wanted}")
+            raise ValueError(f"{name} has no row for {index[found.argmin()]}; give {wanted}")
     if (shape := (len(rows), len(table.columns))) != (len(index), len(given)):
-        raise ValueError(f"the future x has shape {shape}; it needs {wanted}")
-    for name, known in past.levels.items():
-        own = _as_levels(table.columns[given.index(name)])[rows].remove_unused_categories()
+        raise ValueError(f"{name} has shape {shape}; it needs {wanted}")
+    for column, known in past.levels.items():
+        own = _as_levels(table.columns[given.index(column)])[rows].remove_unused_categories()
         if new := [level for level in own.categories if level not in known]:
             raise ValueError(
-                f"the future x has the new level {new[0]!r} in {name!r}; the fit knows {known}"
+                f"{name} has the new level {new[0]!r} in {column!r}; the fit knows {known}"
             )
     values = _encode(table, given, past.levels, rows)
     values = values[:, np.isin(_dummies(given, past.levels), past.names)]
-    if (missing := np.argwhere(np.isnan(values))).size:
-        row, column = missing[0]
-        raise ValueError(f"the future x has NaN in {past.names[column]!r} at {index[row]}")
+    if (missing := np.argwhere(np.isnan(values) & np.reshape(needed, (-1, 1)))).size:
+        row, j = missing[0]
+        raise ValueError(f"{name} has NaN in {past.names[j]!r} at {index[row]}")
     return values

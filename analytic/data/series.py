@@ -61,6 +61,12 @@ class Series:
         timeline = replace(self.timeline, index=self.index[:length])
         return replace(self, values=self.values[:length], timeline=timeline, places=None, rows=None)
 
+    def tail(self, length: int) -> "Series":
+        timeline = replace(self.timeline, index=self.index[-length:])
+        return replace(
+            self, values=self.values[-length:], timeline=timeline, places=None, rows=None
+        )
+
     @property
     def calendar(self) -> str:
         return f"{self.timeline}" + f"; {self.blank:,} blank rows left out" * bool(self.blank)
@@ -69,7 +75,7 @@ class Series:
         return pd.Series(self.values, self.index, name=self.name, copy=True)
 
 
-def _one_column(y: Any) -> Table:
+def one_column(y: Any) -> Table:
     """With its date column as its times, and no blank columns."""
     table = as_table(y, "y")
     if table.framed and len(table.columns) > 1:
@@ -94,7 +100,7 @@ def as_series(y: Any, x: Table | None = None) -> Series:
     """
     if isinstance(y, Series):
         return y
-    table = _one_column(y)
+    table = one_column(y)
     index = pd.RangeIndex(len(table)) if table.index is None else table.index
     if table.times is None and x is not None and len(x) == len(table) and index.dtype.kind == "i":
         same_rows = table.index is None or x.index is None or index.equals(x.index)

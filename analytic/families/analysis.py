@@ -2,12 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from copy import copy
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from tszoo.analytic.classical.estimates import Estimate, least_squares
+from tszoo.analytic.data.appending import Appended
 from tszoo.analytic.data.arguments import Array, NoExactPosterior
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.layout import Layout
@@ -86,18 +89,35 @@ class GaussianAnalysis[P: Mixture](Analysis[P]):
 
 
 class OneRegression(GaussianAnalysis[SinglePosterior]):
-    """A model with no state. `design` gives its columns at some times."""
+    """A model with no state. `columns` gives its design at some times of some data, which
+    start at a given time of the whole.
+    """
 
     def __init__(
         self,
         data: Data,
         layout: Layout,
         factor: Factor,
-        design: Callable[[Array], Array],
+        columns: Callable[[Data, Array, int], Array],
         prior: Prior,
     ) -> None:
-        self.data, self.factor, self.design = data, factor, design
+        self.data, self.factor, self.columns = data, factor, columns
         self.prior = JointPrior(layout, [Block.first(factor.k, layout, prior)], repr(prior))
+
+    def design(self, times: Array) -> Array:
+        return self.columns(self.data, times, 0)
+
+    def appended(self, data: Appended, times: Array) -> Self:
+        """For longer data, whose new rows are at some times of its window."""
+        window, other = data.window, copy(self)
+        design = self.columns(window, times, data.length - window.length)
+        factor = self.factor.joined(np.column_stack([design, window.y[times]]), len(times))
+        other.data = data
+        other.factor = Factor(
+            factor.root * np.copysign(1, factor.root.diagonal())[:, None], factor.n
+        )
+        vars(other).pop("_outcome", None)
+        return other
 
     def _solve(self) -> SinglePosterior:
         posterior = SinglePosterior(self.prior, self.factor, self.data)

@@ -1,12 +1,11 @@
 """AR(p), conditional on its first values and unconstrained: a regression on its lags."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from tszoo.analytic.classical.estimates import Estimate
-from tszoo.analytic.data.arguments import Parameters
+from tszoo.analytic.data.arguments import Array, Parameters
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import spread_lags
 from tszoo.analytic.families.analysis import OneRegression
@@ -23,9 +22,10 @@ def derived(ar: Autoregression) -> dict[str, Ratio]:
 
 class ARAnalysis(OneRegression):
     def __init__(self, data: Data, ar: Autoregression, prior: Prior) -> None:
-        super().__init__(
-            data, ar.layout, ar.factor(data.series, prior), partial(ar.design, data.y), prior
-        )
+        def columns(data: Data, times: Array, start: int) -> Array:
+            return ar.design(data.y, times)
+
+        super().__init__(data, ar.layout, ar.factor(data.series, prior), columns, prior)
         self.ar, self.derived = ar, derived(ar)
 
     def mle(self) -> Estimate:

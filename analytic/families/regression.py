@@ -1,7 +1,5 @@
 """y = Xβ + u, where X may hold a constant, waves of known frequency and regressors."""
 
-from functools import partial
-
 import numpy as np
 
 from tszoo.analytic.data.arguments import Array, Parameters, warn
@@ -38,10 +36,16 @@ def white_errors(data: Data, trend: Trend, prior: Prior) -> OneRegression:
     """Independent errors. A sinusoid of known frequency is one of these."""
     _require_usable(data, trend, prior)
     layout = Layout([*trend.variables(data.regressors), Variable("v")])
-    design, times = partial(trend.design, x=data.x), np.flatnonzero(data.series.observed)
-    factor = Factor.of(list(design(times).T[trend.intercept :]), data.y[times], trend.intercept)
+    times = np.flatnonzero(data.series.observed)
+    factor = Factor.of(
+        list(trend.design(times, data.x).T[trend.intercept :]), data.y[times], trend.intercept
+    )
     require_posterior(factor, layout.labels, trend.intercept, prior)
-    return OneRegression(data, layout, factor, design, prior)
+
+    def columns(data: Data, times: Array, start: int) -> Array:
+        return trend.design(times, data.x, start)
+
+    return OneRegression(data, layout, factor, columns, prior)
 
 
 def anchor(data: Data, trend: Trend) -> float:

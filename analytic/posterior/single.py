@@ -23,7 +23,6 @@ class SinglePosterior(Mixture):
 
     def __init__(self, prior: JointPrior, factor: Factor, data: Data) -> None:
         super().__init__(prior, prior.blocks, data, int(factor.n))
-        self._length = len(data.y)
         self.regression = condition(factor[None], prior.blocks[0].prior)
         self.states, self.weights = np.zeros(1), np.ones(1)
 
@@ -54,7 +53,7 @@ class SinglePosterior(Mixture):
         scale = post.spread[0] @ post.spread[0].T
         labels = tuple(self.labels[:-1])
         return Conjugate(
-            post.mean[0], scale, 2 * post.shape[0], 2 * post.scale[0], labels, self._length
+            post.mean[0], scale, 2 * post.shape[0], 2 * post.scale[0], labels, self._data.length
         )
 
     def coefficients(self) -> Any:

@@ -1,4 +1,4 @@
-"""Posteriors of what AR coefficients imply: roots, spectrum and latent components."""
+"""Posteriors of what AR coefficients imply: roots, spectrum, responses and latent components."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from tszoo.analytic.batches import in_batches
 from tszoo.analytic.data.arguments import Array, percent_labels, tails, within_memory
 from tszoo.analytic.data.lags import complete_times, lagged
 from tszoo.analytic.data.series import Series
-from tszoo.analytic.process import theory
+from tszoo.analytic.process import arma, theory
 
 
 def _matched_roots(phi: Array) -> tuple[Array, Array, Array]:
@@ -50,6 +50,44 @@ def spectrum_table(phi: Array, ma: Array, v: Array, frequency: Any, prob: float)
     bands = np.quantile(theory.spectrum(phi, frequency, v=v, ma=ma), [0.5, *ends], axis=0)
     index = pd.Index(frequency, name="frequency")
     return pd.DataFrame(bands.T, index, ["median", *percent_labels(ends)])
+
+
+def responses(phi: Array, ma: Array, steps: int) -> Array:
+    """The ψ weights of each draw: its path at steps 0 to `steps`, after one unit shock."""
+    within_memory("the responses", 6 * len(phi) * (steps + 1), "ask for fewer steps")
+    inputs = np.hstack([np.ones((len(phi), 1)), ma, np.zeros((len(phi), steps))])[:, : steps + 1]
+    with np.errstate(over="ignore", invalid="ignore"):
+        return arma.autoregress(phi, np.zeros(phi.shape[1]), inputs)
+
+
+def half_lives(psi: Array) -> Array:
+    """When each response on the last axis falls under ½ in size for good; inf if it has not by
+    the last fifth of its steps. Between steps it decays geometrically, as an AR(1)'s does.
+    """
+    size = np.abs(psi)
+    last = psi.shape[-1] - 1 - (~(size < 0.5))[..., ::-1].argmax(axis=-1)
+    pair = np.take_along_axis(size, np.minimum(last[..., None] + [0, 1], psi.shape[-1] - 1), -1)
+    with np.errstate(all="ignore"):
+        steps = last + np.log(2 * pair[..., 0]) / np.log(pair[..., 0] / pair[..., 1])
+    return np.where(
+        np.isnan(size[..., 0]), np.nan, np.where(last < 0.8 * psi.shape[-1], steps, np.inf)
+    )
+
+
+def linear_half_lives(phi: Array, ma: Array) -> Array:
+    """One that is too long to follow is extrapolated, at the rate of the largest root."""
+
+    def of(draws: Array) -> Array:
+        psi, stationary = responses(phi[draws], ma[draws], steps), theory.is_stationary(phi[draws])
+        found = np.where(stationary, half_lives(psi), np.inf)
+        if (slow := np.isinf(found) & stationary).any():
+            start, roots = int(0.8 * steps), theory.reciprocal_roots(phi[draws][slow])
+            late, rate = np.abs(psi[slow, start:]), -np.log(np.abs(roots).max(axis=1))
+            found[slow] = start + late.argmax(axis=1) + np.log(2 * late.max(axis=1)) / rate
+        return found
+
+    steps = 500 + 10 * phi.shape[1]
+    return in_batches(of, np.arange(len(phi)), 2_000_000 // steps)
 
 
 def components_table(phi: Array, series: Series, level: float, prob: float) -> pd.DataFrame:

@@ -96,10 +96,13 @@ class Trend:
         slopes = None if x is None else Variable("beta", {"regressor": x.names})
         return [constant, *wave_variables(self.frequencies), slopes]
 
-    def design(self, times: Array, x: Array | None) -> Array:
+    def design(self, times: Array, x: Array | None, start: int = 0) -> Array:
+        """The times, and the rows of x, count from `start`."""
         width = self.intercept + 2 * len(self.frequencies) + (0 if x is None else x.shape[1])
         within_memory("the design", 3 * len(times) * width, "use fewer rows or columns")
-        columns = wave_columns(self.frequencies, times) + ([] if x is None else list(x[times].T))
+        columns = wave_columns(self.frequencies, start + times) + (
+            [] if x is None else list(x[times].T)
+        )
         return with_ones(columns, self.intercept, len(times))
 
     def __call__(self, parameters: Parameters, times: Array, x: Array | None) -> Array:

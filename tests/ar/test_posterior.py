@@ -162,10 +162,9 @@ def test_sensitivity_tabulates_each_priors_posterior():
         )
 
 
-def test_the_joint_mode_needs_no_exact_posterior():
+def test_the_joint_mode_of_a_stationary_ar():
     y = ar_series([0.5, -0.3, 0.2], 80)
     mle, modes = tz.AR(3, likelihood="exact").mle(y), tz.AR(3, likelihood="exact").map(y)
     mle.params["v"] *= 80 / 82  # the prior is flat, but for its 1/v
     close(modes["joint"], mle.params[:-1], 0, 0.002)
-    assert list(modes) == ["joint"]
     close(tz.AR(2, stationary=True).map(y)["joint"], tz.AR(2).map(y)["joint"], 0, 1e-6)

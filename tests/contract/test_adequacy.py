@@ -49,7 +49,7 @@ WRONG = {
     "a break": (lambda seed: noise(200, seed) * np.repeat([1, 2.5], 100), 1, "the values after"),
     "spells": (in_spells, 1, "tz.TAR"),
     "growing spread": (lambda seed: np.exp(ar_series([0.7], 300, seed) / 2), 1, "logarithm"),
-    "t(3)": (heavy, 2, "Student t"),
+    "t(3)": (heavy, 2, "noise='t'"),
 }
 
 

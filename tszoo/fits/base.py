@@ -4,16 +4,17 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from tszoo import prediction, storage
+from tszoo import prediction, responses, storage
 from tszoo.adequacy import Adequacy, Remedies, assess, ljung_box
 from tszoo.analytic.data.arguments import (
     MAX_DRAWS,
+    MAX_LENGTH,
     Draws,
     Parameters,
     Seed,
@@ -27,11 +28,22 @@ from tszoo.analytic.data.layout import Layout, count, subset
 from tszoo.analytic.display import Displayed, chances
 from tszoo.analytic.posterior.base import Posterior, Ratio
 from tszoo.analytic.posterior.joint_prior import JointPrior
+from tszoo.analytic.process.noise import NORMAL
 from tszoo.checking import FEWEST_DRAWS, Check, judge
 from tszoo.diagnostics import ess, r_hat
+from tszoo.drawing import draw, settings
 from tszoo.models.base import Bound, Model
 from tszoo.sampling.audit import Audit, Probes, audit
-from tszoo.trees import SAMPLE, in_chains, over_time, plain_time, pooled, sample_coords, to_dataset
+from tszoo.trees import (
+    SAMPLE,
+    WithData,
+    in_chains,
+    over_time,
+    plain_time,
+    pooled,
+    sample_coords,
+    to_dataset,
+)
 
 if TYPE_CHECKING:
     from tszoo.models.declared import DeclaredPrior
@@ -45,8 +57,8 @@ class Fit[M: Model](Displayed):
     """The result of `tz.fit`. Each family has a subclass, with methods of its own."""
 
     bound: Bound[M]
-    idata: xr.DataTree
-    method: str
+    idata: WithData = WithData()  # noqa: RUF009
+    method: str = "nuts"
     why_exact: str | None = None
     """Why the default took exact draws in place of NUTS's, if it did."""
     rejected: Check | None = None
@@ -54,6 +66,7 @@ class Fit[M: Model](Displayed):
     route: str | None = None
     """What NUTS sampled: the fast form, or the declaration."""
     probes: Probes | None = None
+    _tree: ClassVar[xr.DataTree]
 
     @property
     def model(self) -> M:
@@ -90,13 +103,13 @@ class Fit[M: Model](Displayed):
         return (
             analysis.prior.layout
             if analysis
-            else Layout.of(self.idata.children["posterior"].to_dataset())
+            else Layout.of(self._tree.children["posterior"].to_dataset())
         )
 
     @property
     def parameters(self) -> Parameters:
         """An array for each variable, whose first axis is the draws of all the chains."""
-        return pooled(self.layout.read(self.idata["posterior"]))
+        return pooled(self.layout.read(self._tree["posterior"]))
 
     @property
     def draws(self) -> Draws:
@@ -119,7 +132,7 @@ class Fit[M: Model](Displayed):
 
     @property
     def _shape(self) -> tuple[int, ...]:
-        return tuple(self.idata["posterior"].sizes[dim] for dim in SAMPLE)
+        return tuple(self._tree["posterior"].sizes[dim] for dim in SAMPLE)
 
     def summary(self, prob: float = 0.95) -> pd.DataFrame:
         """Each parameter's mean, sd and central interval, with ArviZ's diagnostics.
@@ -171,6 +184,30 @@ class Fit[M: Model](Displayed):
         failures = (*self._audit.failures, *verdict.failures)
         return replace(verdict, failures=failures, notes=tuple(notes), audit=self._audit)
 
+    def update(
+        self,
+        y_new: Any,
+        x_new: Any = None,
+        *,
+        method: str | None = None,
+        draws: int | None = None,
+        seed: Seed = None,
+        progressbar: bool = False,
+    ) -> Self:
+        """The fit to the longer series, under this fit's prior. This one is left as it is.
+
+        Values with labels go to their own times, and any others to the next steps. The method
+        and the number of draws are this fit's, unless you give others.
+        """
+        chains, own = self._shape
+        if method is None and not self.why_exact and self.method != "nuts":
+            method = self.method
+        draws, chains, rng = settings(
+            self.model, method, own if draws is None else draws, chains, seed
+        )
+        bound = self.bound.appended(y_new, x_new)
+        return type(self)(bound, **draw(bound, method, draws, chains, rng, bool(progressbar)))
+
     def require_process(self) -> Bound[M]:
         """The model and data, unless a process of the user's own contradicts the declaration."""
         if self.bound.analysis is None and self._audit.failures:
@@ -205,12 +242,48 @@ class Fit[M: Model](Displayed):
     def residuals(self) -> pd.Series:
         """One-step-ahead errors, each divided by its predictive standard deviation.
 
-        Where the noise has none, as a Cauchy's has not, they are normal scores instead.
+        Under t noise, or any that has no standard deviation, they are normal scores instead.
         """
-        if not np.isfinite((fitted := self.fitted())["sd"]).all():
+        fitted = self.fitted()
+        if self.bound.process.noise != NORMAL or not np.isfinite(fitted["sd"]).all():
             scores = prediction.normal_scores(self.bound, self.parameters, self.bound.times)[0]
             return pd.Series(scores.mean(axis=0), fitted.index, name="residual")
         return ((fitted["observed"] - fitted["mean"]) / fitted["sd"]).rename("residual")
+
+    def outliers(self) -> pd.Series:
+        """Under t noise, each point's posterior weight: the mean of its precision's factor.
+
+        An ordinary point has about 1. One under 1/3 is marked as an outlier in the series plot.
+        """
+        if self.require_process().process.noise == NORMAL:
+            raise ValueError(
+                f"{self.model!r} gives every point the same weight; fit it with noise='t'"
+            )
+        return prediction.weights(self.bound, self.parameters)
+
+    def impulse_response(
+        self, steps: int, *, shock: Any = None, seed: Seed = None
+    ) -> responses.Response:
+        """How a shock at step 0 moves the series at steps 0 to `steps`: `.draws` and `.summary()`.
+
+        `shock` is in the data's units, and may be several sizes. By default the response is per
+        unit of shock. Unless the model is linear, that is of a shock of one residual sd, averaged
+        over the pasts in the data and the shocks that follow.
+        """
+        return self._respond(whole("steps", steps, 0, MAX_LENGTH), shock, seed)
+
+    def _respond(self, steps: int, shock: Any, seed: Seed) -> responses.Response:
+        bound, rng = self.require_process(), self._rng(seed)
+        return responses.generalised(bound, self.parameters, self._shape, steps, shock, rng)
+
+    def half_life(
+        self, prob: float = 0.95, *, shock: Any = None, seed: Seed = None
+    ) -> pd.DataFrame:
+        """The steps until the impulse response stays under half the shock: median and interval.
+
+        `never` is the probability that it does not, within 100 steps unless the model is linear.
+        """
+        return self._respond(responses.HORIZON, shock, seed).half_life(prob)
 
     def ljung_box(self, lags: int | None = None) -> pd.Series:
         """Test the residuals for autocorrelation, by default at 10 lags beyond the model's."""
@@ -225,12 +298,18 @@ class Fit[M: Model](Displayed):
 
     @cached_property
     def _adequacy(self) -> Adequacy:
-        remedies = Remedies(self._more_memory, self._other_variance)
+        remedies = Remedies(self._more_memory, self._other_variance, self._heavier_tails)
         return assess(self.require_process(), self.parameters, remedies)
 
     @property
     def _other_variance(self) -> str:
         return "tz.TAR, which has a variance for each regime"
+
+    @property
+    def _heavier_tails(self) -> str:
+        if self.bound.process.noise != NORMAL:
+            return "a smaller nu, as in nu=1.5"
+        return "noise='t'" if self.bound.analysis else "Student t noise"
 
     def _more_memory(self, season: int | None) -> str:
         """What to try when the residuals are autocorrelated, perhaps most at a seasonal lag."""

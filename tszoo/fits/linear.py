@@ -1,12 +1,14 @@
 """Fits of the autoregression, the sinusoid and the regression."""
 
 from abc import abstractmethod
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tszoo.analytic.data.arguments import Array
+from tszoo import responses
+from tszoo.analytic.data.arguments import Array, Seed
 from tszoo.analytic.data.layout import subset, vectors
 from tszoo.analytic.families.ar import ARAnalysis, derived
 from tszoo.analytic.families.sinusoid import Peaks
@@ -19,7 +21,30 @@ from tszoo.fits.base import Fit
 from tszoo.models import AR, Regression, Sinusoid
 
 
-class ARMAFit[M: AR | Regression](Fit[M]):
+class LinearFit[M: AR | Regression | Sinusoid](Fit[M]):
+    """A fit whose response to a shock does not depend on the past, or on the shock's size."""
+
+    def _arma(self) -> tuple[Array, Array]:
+        return vectors(self.parameters, "phi"), vectors(self.parameters, "ma")
+
+    def _respond(self, steps: int, shock: Any, seed: Seed) -> responses.Response:
+        psi = dynamics.responses(*self._arma(), steps)
+        return responses.linear(self.bound, psi, self._shape, shock)
+
+    def half_life(
+        self, prob: float = 0.95, *, shock: Any = None, seed: Seed = None
+    ) -> pd.DataFrame:
+        """The steps until the impulse response stays under half the shock: median and interval.
+
+        `never` is the probability that it does not, which is that of a non-stationary root.
+        """
+        steps = dynamics.linear_half_lives(*self._arma())
+        return responses.half_life_table(
+            steps[:, None], pd.Index([self.bound.data.series.name]), prob
+        )
+
+
+class ARMAFit[M: AR | Regression](LinearFit[M]):
     """A fit with AR coefficients, of the series itself or of a regression's errors."""
 
     @abstractmethod
@@ -29,6 +54,9 @@ class ARMAFit[M: AR | Regression](Fit[M]):
     @abstractmethod
     def detrended(self) -> Array:
         """The series that those coefficients describe."""
+
+    def _arma(self) -> tuple[Array, Array]:
+        return self.polynomial(), vectors(self.parameters, "ma")
 
     def roots(self, prob: float = 0.95) -> pd.DataFrame:
         """Median modulus and period of each reciprocal root or pair, with intervals.
@@ -121,7 +149,7 @@ class RegressionFit(ARMAFit[Regression]):
         return "more harmonics" if self.model.period else f"period={season}, with harmonics"
 
 
-class SinusoidFit(Fit[Sinusoid]):
+class SinusoidFit(LinearFit[Sinusoid]):
     """The fit of a `tz.Sinusoid`."""
 
     def waves(self, prob: float = 0.95) -> pd.DataFrame:

@@ -1,9 +1,13 @@
 """The fit of a threshold autoregression."""
 
+from dataclasses import replace
+from typing import Any
+
 import pandas as pd
 
-from tszoo.analytic.data.arguments import Array
-from tszoo.analytic.data.lags import spread_lags
+from tszoo import responses
+from tszoo.analytic.data.arguments import MAX_LENGTH, Array, Parameters, Seed, one_of, whole
+from tszoo.analytic.data.lags import is_many, spread_lags
 from tszoo.analytic.families.tar.evidence import Evidence
 from tszoo.analytic.families.tar.posterior import SplitPosterior
 from tszoo.analytic.process import dynamics
@@ -43,6 +47,49 @@ class TARFit(Fit[TAR]):
             raise ValueError("a model with no lags has no roots")
         tables = {name: dynamics.roots_table(phi, prob) for name, phi in polynomials.items()}
         return pd.concat(tables, names=["regime"])
+
+    def impulse_response(
+        self, steps: int, *, shock: Any = None, regime: Any = None, seed: Seed = None
+    ) -> responses.Response:
+        """The generalised response to a shock at step 0, at steps 0 to `steps`.
+
+        It is averaged over the shocks that follow, and over the pasts in the data: all of them,
+        or those for which step 0 is in a `regime`, such as "low" or ["low", "high"]. `shock` is
+        in the data's units, and may be several sizes. By default it is one residual sd, and the
+        response is given per unit of it.
+        """
+        return self._respond(whole("steps", steps, 0, MAX_LENGTH), shock, seed, regime)
+
+    def half_life(
+        self, prob: float = 0.95, *, shock: Any = None, regime: Any = None, seed: Seed = None
+    ) -> pd.DataFrame:
+        """The steps until `impulse_response` stays under half the shock: median and interval.
+
+        `never` is the probability that it does not within 100 steps.
+        """
+        return self._respond(responses.HORIZON, shock, seed, regime).half_life(prob)
+
+    def _respond(
+        self, steps: int, shock: Any, seed: Seed, regime: Any = None
+    ) -> responses.Response:
+        process, bound = self.bound.resolved.process(), self.bound
+        names = (
+            [] if regime is None else list(dict.fromkeys(regime)) if is_many(regime) else [regime]
+        )
+        for name in names:
+            one_of("regime", name, process.regimes.names)
+
+        def members(parameters: Parameters) -> dict[str, Array]:
+            found = process.regime(parameters, bound.data.y, bound.data.x, bound.times)
+            return {name: found == process.regimes.names.index(name) for name in names}
+
+        # A partition is called once for every path and step.
+        pasts = responses.PASTS // (10 if self.model.partition else 1)
+        given = bound, self.parameters, self._shape, steps, shock, self._rng(seed)
+        response = responses.generalised(*given, members if names else None, pasts)
+        if isinstance(regime, str):
+            return replace(response, draws=response.draws.squeeze("regime"))
+        return response
 
     @property
     def acceptance(self) -> pd.Series:

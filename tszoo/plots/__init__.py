@@ -8,6 +8,7 @@ from tszoo.plots.correlations import acf, orders, residuals
 from tszoo.plots.cycles import components, frequency, roots, spectrum
 from tszoo.plots.densities import density, posterior
 from tszoo.plots.paths import series
+from tszoo.plots.responses import impulse_response
 from tszoo.plots.thresholds import lag_scatter, regimes, threshold
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "components",
     "density",
     "frequency",
+    "impulse_response",
     "joint",
     "lag_scatter",
     "orders",

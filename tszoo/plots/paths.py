@@ -6,12 +6,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import ndtri
 
-from tszoo.analytic.data.arguments import MAX_LENGTH, tails, whole
+from tszoo.analytic.data.arguments import MAX_LENGTH, Array, tails, whole
+from tszoo.analytic.process.noise import NORMAL
 from tszoo.fits.base import Fit
 from tszoo.plots.sources import require_fit
-from tszoo.plots.style import BLACK, BLUE, VERMILION, legend, name, panel, percent
+from tszoo.plots.style import BLACK, BLUE, PURPLE, VERMILION, legend, name, panel, percent
 from tszoo.plots.timeaxis import band, line, on_timeline, time_axis
-from tszoo.prediction import Forecast
+from tszoo.prediction import Forecast, quantile
+
+OUTLIER = 1 / 3
 
 
 def series(
@@ -22,13 +25,13 @@ def series(
     prob: float = 0.95,
     ax: Axes | None = None,
 ) -> Axes:
-    """The data, the one-step predictions with a normal band, and a forecast's fan.
+    """The data, the one-step predictions with their band, and a forecast's fan.
 
     `forecast` is the result of `fit.forecast`, or a number of steps. `last` shows only that
-    many of the latest values.
+    many of the latest values. Under t noise, points with a weight under 1/3 are ringed.
     """
     require_fit("series", fit)
-    y, z = fit.y, ndtri(tails(prob)[1])
+    y = fit.y
     shown = np.s_[0 if last is None else -whole("last", last, 1, MAX_LENGTH) :]
     if not isinstance(forecast, Forecast | None):
         forecast = fit.forecast(
@@ -40,22 +43,34 @@ def series(
         if not future.equals(forecast.draws.indexes["time"]):
             raise ValueError("the forecast does not start where this fit's series ends")
         index = index.append(future).rename(index.name)
-    fitted = fit.fitted()
-    mean, sd = on_timeline(len(y), fit.bound.times, fitted[["mean", "sd"]])[shown].T
+    mean, lower, upper = on_timeline(len(y), fit.bound.times, _one_step(fit, prob))[shown].T
 
     ax = panel(ax)
     past, ahead = np.split(time_axis(ax, index), [len(mean)])
-    line(ax, past, y.to_numpy()[shown], color=BLACK, label="observed")
+    line(ax, past, values := y.to_numpy()[shown], color=BLACK, label="observed")
     label = f"one step ahead, {percent(prob)}"
     line(ax, past, mean, color=BLUE, linestyle="--", label=label)
-    # Near a unit root the first value's stationary band would dwarf the data.
-    sd = np.where(sd > y.std() + 5 * fitted["sd"].median(), np.nan, sd)
-    band(ax, past, mean - z * sd, mean + z * sd, color=BLUE, alpha=0.18)
+    band(ax, past, lower, upper, color=BLUE, alpha=0.18)
+    if fit.bound.process.noise != NORMAL:
+        wild = on_timeline(len(y), fit.bound.times, fit.outliers())[shown] < OUTLIER
+        if wild.any():
+            ring: dict[str, Any] = {"markerfacecolor": "none", "markersize": 7, "label": "outlier"}
+            ax.plot(past[wild], values[wild], "o", color=PURPLE, **ring)
     if forecast is not None:
         _fan(ax, ahead, forecast, prob)
     name(ax, y=str(y.name))
     legend(ax, above=True)
     return ax
+
+
+def _one_step(fit: Fit, prob: float) -> Array:
+    """Columns for the centre and the band's ends."""
+    if fit.bound.process.noise != NORMAL:
+        return np.transpose([quantile(fit.bound, fit.parameters, q) for q in (0.5, *tails(prob))])
+    mean, sd = fit.fitted()[["mean", "sd"]].to_numpy().T
+    # Near a unit root the first value's stationary band would dwarf the data.
+    half = ndtri(tails(prob)[1]) * np.where(sd > fit.y.std() + 5 * np.median(sd), np.nan, sd)
+    return np.column_stack([mean, mean - half, mean + half])
 
 
 def _fan(ax: Axes, x: Any, forecast: Forecast, prob: float) -> None:

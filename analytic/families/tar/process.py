@@ -50,6 +50,14 @@ class ThresholdProcess(Process):
             np.broadcast_to(parameters.get("delay", self.regimes.delays[0]), size),
         )
 
+    def regime(self, parameters: Parameters, y: Array, x: Array | None, times: Array) -> Array:
+        """Its number, for each draw and time."""
+        _, _, cuts, delay = self._unpack(parameters)
+        drivers, found = self.drivers(y, x, times), np.zeros((len(cuts), len(times)), np.int8)
+        for row, own, at in zip(found, cuts, np.searchsorted(self.regimes.delays, delay)):
+            row[:] = np.searchsorted(own, drivers[at])
+        return found
+
     def one_step(
         self, parameters: Parameters, y: Array, x: Array | None, times: Array
     ) -> Distribution:

@@ -1,0 +1,101 @@
+"""Rolling-origin evaluation: refit to the past, forecast, and score against what happened."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tszoo.analytic.data.arguments import (
+    MAX_LENGTH,
+    Array,
+    ModelWarning,
+    Seed,
+    generator,
+    percent_labels,
+    tails,
+    whole,
+)
+from tszoo.fitting import quickest_fit, require_model
+from tszoo.models import Model
+from tszoo.models.base import Bound
+from tszoo.prediction import future_paths
+
+CHAINS, DRAWS = 4, 500
+ORIGINS, ORIGINS_BY_NUTS = 50, 10
+
+
+def crps(paths: Array, y: Array) -> Array:
+    """E|Y − y| − E|Y − Y′|/2 for each column. Sorted, the second term is a weighted sum."""
+    m = len(paths)
+    spread = np.arange(1 - m, m, 2) @ np.sort(paths - y, axis=0) / (m * (m - 1))
+    return np.abs(paths - y).mean(axis=0) - spread
+
+
+def backtest(
+    model: Model,
+    y: Any,
+    steps: int,
+    x: Any = None,
+    *,
+    holdout: int | None = None,
+    origins: int | None = None,
+    prob: float = 0.95,
+    pointwise: bool = False,
+    seed: Seed = 0,
+) -> pd.DataFrame:
+    """How well a model would have forecast 1 to `steps` ahead: a row for each horizon.
+
+    The model is fitted afresh, defaults and all, to the data before each of several `origins`:
+    by default 50, spread over the last `holdout` rows, which are by default half of them. A model
+    that needs NUTS gets 10. The future of x is taken as known.
+
+    `crps` is the continuous ranked probability score, and `mae` the median's absolute error. Both
+    are in the data's units, and smaller is better. `coverage` is the share of the values inside
+    the central `prob` interval. With `pointwise`, there is a row for each origin and horizon.
+    """
+    require_model(model)
+    ends, rng, whole_bound = tails(prob), generator(seed), model.bind(y, x)
+    data, length = whole_bound.data, whole_bound.data.length
+    steps = whole("steps", steps, 1, length // 2 if holdout is None else length - 1)
+    holdout = whole("holdout", length // 2 if holdout is None else holdout, steps, length - 1)
+    origins = (ORIGINS if whole_bound.analysis else ORIGINS_BY_NUTS) if origins is None else origins
+    origins = min(whole("origins", origins, 1, MAX_LENGTH), holdout - steps + 1)
+    starts = np.linspace(length - steps, length - holdout, origins).round().astype(int)[::-1]
+    if whole_bound.analysis:
+        whole_bound.analysis.review()
+    known = None if data.x is None else pd.DataFrame(data.x).ffill().bfill().to_numpy()
+
+    tables, (low, high) = [], percent_labels(ends)
+    for start in starts.tolist():
+        head, future = data.head(start), data.y[start : start + steps]
+        try:
+            paths = _forecast(model.bind(head.series, head.regressors), steps, known, rng)
+        except ValueError as error:
+            raise ValueError(
+                f"{model!r} cannot forecast from the first {start} values ({error}); use a "
+                "smaller holdout"
+            ) from None
+        columns = dict(zip([low, "median", high], np.quantile(paths, [ends[0], 0.5, ends[1]], 0)))
+        columns = {"observed": future, **columns, "crps": crps(paths, future)}
+        tables.append(pd.DataFrame(columns, pd.RangeIndex(1, steps + 1)))
+    table = pd.concat(tables, keys=data.series.index[starts - 1], names=["origin", "horizon"])
+    table = table[table["observed"].notna()]
+    table["covered"] = table["observed"].between(table[low], table[high])
+    if pointwise:
+        return table
+    scores = {
+        "crps": table["crps"],
+        "mae": (table["median"] - table["observed"]).abs(),
+        "coverage": table["covered"],
+        "width": table[high] - table[low],
+    }
+    by_horizon = pd.DataFrame(scores).groupby("horizon")
+    return by_horizon.mean().assign(forecasts=by_horizon.size())
+
+
+def _forecast(bound: Bound, steps: int, x: Array | None, rng: np.random.Generator) -> Array:
+    with warnings.catch_warnings():  # the whole series has had its say, once
+        warnings.simplefilter("ignore", ModelWarning)
+        fit = quickest_fit(bound, DRAWS, CHAINS, rng)
+    return future_paths(fit.require_process(), fit.parameters, steps, x, False, rng)[0]

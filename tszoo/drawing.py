@@ -1,0 +1,130 @@
+"""Draws from a posterior: by which method, and what to do if they fail their check."""
+
+import logging
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tszoo.analytic.data.arguments import (
+    MAX_CHAINS,
+    MAX_DRAWS,
+    SamplingWarning,
+    Seed,
+    generator,
+    one_of,
+    warn,
+    whole,
+    within_memory,
+)
+from tszoo.analytic.posterior.base import Posterior
+from tszoo.checking import FEWEST_DRAWS, Check, judge
+from tszoo.models import Model
+from tszoo.models.backend import loading_pymc
+from tszoo.models.base import Bound
+from tszoo.trees import in_chains, to_tree
+
+if TYPE_CHECKING:
+    from tszoo.sampling.fast import FastNUTS
+    from tszoo.sampling.nuts import Run
+    from tszoo.sampling.plain import PlainNUTS
+
+MAX_NUTS_WORK = 2_000_000
+"""Above this work a gradient, some 20 s a fit, the default takes exact draws where it can."""
+
+logger = logging.getLogger("tszoo")
+
+
+type Record = dict[str, Any]
+"""The fields of a `Fit`, but for its model and data."""
+
+
+def settings(
+    model: Model, method: str | None, draws: int, chains: int, seed: Seed
+) -> tuple[int, int, np.random.Generator]:
+    draws = whole("draws", draws, 1 if method == "exact" else FEWEST_DRAWS, MAX_DRAWS)
+    chains, rng = whole("chains", chains, 1, MAX_CHAINS), generator(seed)
+    whole("chains × draws", chains * draws, 1, MAX_DRAWS)
+    methods = [None, "nuts", "exact", *model.samplers]
+    one_of(f"method, for {type(model).__name__},", method, methods)
+    return draws, chains, rng
+
+
+def draw(
+    bound: Bound, method: str | None, draws: int, chains: int, rng: np.random.Generator, bar: bool
+) -> Record:
+    analysis = bound.analysis
+    if analysis is not None:
+        size = len(analysis.prior.layout.labels)
+        within_memory("the draws", 10 * chains * draws * size, "ask for fewer")
+    posterior = bound.require_analysis().posterior if method == "exact" else bound.posterior
+    if analysis is not None:
+        analysis.review()
+
+    def exact_draws(
+        posterior: Posterior, why: str | None = None, rejected: Check | None = None
+    ) -> Record:
+        if why:
+            logger.warning(why)
+        found = in_chains(posterior.sample(chains * draws, rng), (chains, draws))
+        tree = to_tree(posterior.layout, found, {}, "exact")
+        return {"idata": tree, "method": "exact", "why_exact": why, "rejected": rejected}
+
+    if posterior and method == "exact":
+        return exact_draws(posterior)
+    if posterior and analysis and method is None and analysis.nuts_work > MAX_NUTS_WORK:
+        why = "NUTS would be slow on a problem this large. Pass method='nuts' to run it."
+        return exact_draws(posterior, f"This fit holds exact draws: {why}")
+
+    used = method or "nuts"
+    about: dict[str, Any] = {}
+    if used == "nuts":
+        with loading_pymc():
+            sampler = _sampler(bound)
+        (layout, found, statistics), verdict = _nuts(bound, sampler, draws, chains, rng, bar)
+        about = {"route": sampler.route, "probes": sampler.probe()}
+    else:
+        layout = bound.require_analysis().prior.layout
+        found, statistics = bound.model.samplers[used](analysis, draws, chains, rng)
+        verdict = judge(layout.by_label(found), statistics, posterior)
+    if not verdict.passed:
+        failed = f"the {used} draws failed their check ({verdict.failures[0]})"
+        if posterior and method is None:
+            return exact_draws(posterior, f"This fit holds exact draws, because {failed}.", verdict)
+        cure = "Use method='exact'" if posterior else "Try more draws or a simpler model"
+        warn(f"{failed}. {cure}; fit.check() has the details", SamplingWarning)
+    return {"idata": to_tree(layout, found, statistics, used), "method": used, **about}
+
+
+def _sampler(bound: Bound) -> "FastNUTS | PlainNUTS":
+    """The fast form's, if there is one and it can be compiled here."""
+    from tszoo.models.fast import fast_form
+    from tszoo.sampling.nuts import untested_versions
+
+    if (untested := untested_versions()) and bound.analysis:
+        logger.warning(f"NUTS will be slow: tszoo's fast forms were not tested with {untested}")
+    elif form := fast_form(bound.analysis):
+        from tszoo.sampling.fast import FastNUTS
+
+        return FastNUTS(form)
+    from tszoo.sampling.plain import PlainNUTS
+
+    return PlainNUTS(bound)
+
+
+def _nuts(
+    bound: Bound,
+    sampler: "FastNUTS | PlainNUTS",
+    draws: int,
+    chains: int,
+    rng: np.random.Generator,
+    bar: bool,
+) -> "tuple[Run, Check]":
+    """Run NUTS. If it diverges, or fails with nothing to fall back on, rerun with shorter steps."""
+    for target_accept in (None, 0.99, 0.999):
+        if target_accept:
+            logger.info("NUTS had trouble, and is running again with shorter steps")
+        run = sampler.sample(draws, chains, rng, bar, target_accept)
+        verdict = judge(run.layout.by_label(run.parameters), run.statistics, bound.posterior)
+        if not verdict.divergences and (verdict.passed or bound.posterior or target_accept):
+            break
+    return run, verdict
