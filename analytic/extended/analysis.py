@@ -153,7 +153,7 @@ class Extended(Analysis[Simulated]):
                 dict.fromkeys(map(repr, rest if isinstance(rest, tuple) else [rest]))
             )
             uniform = [
-                f"{name} uniform where {regions[name].text}" for name in others if name in regions
+                f"{name} uniform, {regions[name].text}" for name in others if name in regions
             ]
             parts += [f"otherwise {own}", *uniform]
         if self.given.anchor:

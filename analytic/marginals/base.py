@@ -185,3 +185,19 @@ class Discrete(Marginal):
 
     def mode(self) -> float:
         return float(self.values[self.probabilities.argmax()])
+
+
+class Empirical(Blurred):
+    """Of draws. Its density is 1 over the quantiles' slope, which is smoothed over normal scores."""
+
+    def _pdf(self, x: Array) -> Array:
+        z, offsets = special.ndtri(np.clip(self._cdf(x), 0, 1)), np.linspace(-3, 3, 25)[:, None]
+        kernel = offsets * np.exp(-(offsets**2) / 2)
+        quantiles = self._ppf(special.ndtr(z + self.width * offsets)) - x
+        slope = (kernel * quantiles).sum(axis=0) / (self.width * (kernel * offsets).sum())
+        normal = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+        return np.divide(normal, slope, out=np.zeros_like(x), where=slope > 0)
+
+    @property
+    def width(self) -> float:
+        return 1.3 * float(self.weights @ self.weights) ** 0.2

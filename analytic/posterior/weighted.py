@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logsumexp, ndtri, softmax
 
 from tszoo.analytic.data.arguments import Array
-from tszoo.analytic.marginals.base import Blurred
+from tszoo.analytic.marginals.base import Empirical
 
 PARETO_LIMIT = 0.7
 UNSEEN = 0.02
@@ -104,12 +104,12 @@ class Weights:
             variance = np.maximum(variance, self.runs * sums.var(axis=1, ddof=1))
         return np.maximum(np.vecdot(terms, each) / np.maximum(variance, 1e-300), 1)
 
-    def marginal(self, values: Array) -> Blurred:
+    def marginal(self, values: Array) -> Empirical:
         """Each draw's weight is spread halfway to its neighbours."""
         held = self.share > 1e-12
         points, at = np.unique(values[held], return_inverse=True)
         edges = np.r_[points[0], points[:-1] + np.diff(points) / 2, points[-1]]
-        marginal = Blurred(np.bincount(at, self.share[held]), edges[:-1], edges[1:], smooth=True)
+        marginal = Empirical(np.bincount(at, self.share[held]), edges[:-1], edges[1:], smooth=True)
         mean = float(values @ self.share)
         marginal.moments = mean, float((values - mean) ** 2 @ self.share)
         return marginal

@@ -363,6 +363,8 @@ class Fit[M: Model](Displayed):
         chains, draws = self._shape
         title = f"{self.model!r} fitted to {self.bound.data.describe(len(self.bound.times))}"
         method = f"Method: {self.method}, {chains} × {draws:,} draws"
+        if self.method == "exact" and self.exact.accuracy:
+            method += f" from {self.exact.route}"
         if self.method != "exact":
             verdict = self.check()
             against = f"{verdict.against} and " * (verdict.limit is not None) + "the declaration"

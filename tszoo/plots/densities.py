@@ -33,10 +33,11 @@ def posterior(fit: Fit, labels: str | Sequence[str] | None = None, *, axes: Any 
     margins = {"left": 0.25 / width, "right": 1 - 0.25 / width, "wspace": 0.14, "hspace": 0.62}
     margins |= {"top": 1 - 0.65 / height, "bottom": 0.42 / height}
     axes = panels(axes, len(chosen), columns, (width, height), gridspec_kw=margins)
+    route = exact.route.removeprefix("the ") if exact else ""
     for ax, label in zip(axes, chosen):
         values = draws[label][np.isfinite(draws[label])]
         marginal = exact.marginal(label) if exact else None
-        _compare(ax, label, values, marginal, _METHODS[fit.method])
+        _compare(ax, label, values, marginal, _METHODS[fit.method], route)
         name(ax, title=label)
     if own:
         handles, texts = axes[0].get_legend_handles_labels()
@@ -46,7 +47,9 @@ def posterior(fit: Fit, labels: str | Sequence[str] | None = None, *, axes: Any 
     return axes
 
 
-def _compare(ax: Axes, label: str, values: Array, exact: Marginal | None, method: str) -> None:
+def _compare(
+    ax: Axes, label: str, values: Array, exact: Marginal | None, method: str, route: str
+) -> None:
     """One panel of `posterior`."""
     ax.yaxis.set_major_locator(NullLocator())
     ax.spines["left"].set_visible(False)
@@ -57,7 +60,7 @@ def _compare(ax: Axes, label: str, values: Array, exact: Marginal | None, method
         levels = exact.values  # type: ignore[attr-defined]
         shares = (values[:, None] == levels).mean(axis=0)
         ax.bar(levels, shares, 0.7, color=SKY, label=method)
-        ax.plot(levels, exact.pdf(levels), "o", color=BLACK, markersize=4, label="exact posterior")
+        ax.plot(levels, exact.pdf(levels), "o", color=BLACK, markersize=4, label=route)
         whole_ticks(ax, 8)
         return
     quantiles = [np.quantile(values, LEVELS), *([exact.ppf(LEVELS)] if exact else [])]
@@ -72,7 +75,7 @@ def _compare(ax: Axes, label: str, values: Array, exact: Marginal | None, method
         averaged = np.diff(exact.cdf(edges)) / _widths(edges, log)
         if y.max() > 3 * averaged.max():  # peaks narrower than a bin would dwarf the histogram
             x, y = _outline(edges, averaged)
-        ax.plot(x, y, color=BLACK, linewidth=1.2, label="exact posterior")
+        ax.plot(x, y, color=BLACK, linewidth=1.2, label=route)
     if (hidden := 1 - counts.sum() / len(values)) >= 0.01:
         note = f"{hidden:.0%} off scale"
         ax.text(1, 1, note, transform=ax.transAxes, ha="right", va="top", size=8, color=GREY)
