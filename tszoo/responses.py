@@ -42,7 +42,8 @@ class Response(Displayed):
     def _table(self, dims: tuple[Any, ...]) -> tuple[Array, pd.Index]:
         """A row for each draw, and the labels of the columns."""
         labels = [self.draws.indexes[dim] for dim in dims] or [pd.Index([self.draws.name])]
-        index = pd.MultiIndex.from_product(labels) if len(labels) > 1 else labels[0]
+        codes = np.indices(list(map(len, labels))).reshape(len(labels), -1)  # in the order given
+        index = pd.MultiIndex(labels, codes, names=dims) if len(labels) > 1 else labels[0]
         return self.draws.values.reshape(-1, int(np.prod(self.draws.shape[2:]))), index
 
     def summary(self, prob: float = 0.95) -> pd.DataFrame:

@@ -188,7 +188,7 @@ class Discrete(Marginal):
 
 
 class Empirical(Blurred):
-    """Of draws. Its density is 1 over the quantiles' slope, which is smoothed over normal scores."""
+    """Of draws. Its density is 1 over the quantiles' slope, smoothed over normal scores."""
 
     def _pdf(self, x: Array) -> Array:
         z, offsets = special.ndtri(np.clip(self._cdf(x), 0, 1)), np.linspace(-3, 3, 25)[:, None]
