@@ -1,6 +1,7 @@
 import argparse
 import multiprocessing
 import os
+import re
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from typing import Any
@@ -29,14 +30,28 @@ def row(*cells: Any, header: bool = False) -> None:
 
 
 def ranks(arguments: argparse.Namespace, mapper: Any) -> bool:
-    rates = ["failed", "rerun", "diverged", "50% at 1", "90% at 1", "50% at 10", "90% at 10"]
+    rates = [
+        "poor",
+        "failed",
+        "rerun",
+        "diverged",
+        "50% at 1",
+        "90% at 1",
+        "50% at 10",
+        "90% at 10",
+    ]
     row("case", "method", "smallest p", *rates, header=True)
     p_values, run = [], partial(calibrate, replications=arguments.replications, mapper=mapper)
-    for case in (case for case in CASES if arguments.only in case.name):
+    for case in (case for case in CASES if re.search(arguments.only, case.name)):
         for method in case.methods:
             outcome = run(case, method)
             p_values.append(outcome.p_values)
-            row(case.name, method, f"{p_values[-1].min():.2g}", *outcome.replications[rates].mean())
+            row(
+                case.name,
+                method,
+                f"{p_values[-1].min():.2g}",
+                *outcome.replications[rates].astype(float).mean(),
+            )
     planted = run(CASES[0], "exact", fitted_prior=PLANTED).p_values.min()
     every = pd.concat(p_values)
     limit = LEVEL / len(every)
@@ -46,7 +61,7 @@ def ranks(arguments: argparse.Namespace, mapper: Any) -> bool:
 
 
 def defaults(arguments: argparse.Namespace, mapper: Any) -> bool:
-    truths = [truth for truth in TRUTHS if arguments.only in truth.name]
+    truths = [truth for truth in TRUTHS if re.search(arguments.only, truth.name)]
     found = pd.DataFrame(coverage(truth, arguments.replications, mapper) for truth in truths)
     row("truth", "n", *found, header=True)
     for truth, shares in zip(truths, found.to_numpy()):
@@ -58,7 +73,7 @@ def real(arguments: argparse.Namespace, mapper: Any) -> bool:
     rates = ["sane", "check passed", "set aside", "adequate", "covered", "covered if adequate"]
     row("model", "series", "errors", *rates, header=True)
     faults, passed = [], True
-    for model in (model for model in MODELS if arguments.only in repr(model)):
+    for model in (model for model in MODELS if re.search(arguments.only, repr(model))):
         found = sweep(model, real_series(), mapper)
         errors = found["error"].count()
         row(f"`{model!r}`", len(found), errors, *found[rates].astype(float).mean())
@@ -76,7 +91,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m calibration", description="Prints Markdown.")
     parser.add_argument("--part", choices=PARTS, help="run one table alone")
     parser.add_argument("--replications", type=int, default=500)
-    parser.add_argument("--only", default="", help="run the part's rows that hold this text")
+    parser.add_argument("--only", default="", help="run the part's rows that match this pattern")
     arguments = parser.parse_args()
     if arguments.only and not arguments.part:
         parser.error("--only needs --part")

@@ -1,9 +1,11 @@
 """The models to calibrate, and their priors drawn without any of tszoo's own code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pymc as pm
+from scipy import stats
 
 import tszoo as tz
 from tszoo.analytic.data.arguments import Array
@@ -13,6 +15,12 @@ HORIZON = 10
 CONJUGATE = Conjugate(0, 0.09, 10, 10)
 NARROW = Independent(0, 0.4, InverseGamma(4, 3))
 WIDE = Independent(0, 1, InverseGamma(4, 3))
+PYMC = {
+    "intercept": pm.Uniform.dist(-1, 1),
+    "phi": pm.Laplace.dist(0, 0.25),
+    "v": pm.LogNormal.dist(0, 0.5),
+}
+SCIPY = {"intercept": stats.uniform(-1, 2), "phi": stats.laplace(0, 0.25), "v": stats.lognorm(0.5)}
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,10 @@ class Case:
     n: int = 60
     regressor: bool = False
     gaps: tuple[int, ...] = ()
+    laws: dict[str, Any] = field(default_factory=dict)
+    """The model's priors by variable, stated again in SciPy."""
+    share: float = 1.0
+    """Of the replications, for a case that is slow."""
 
 
 CASES = [
@@ -44,13 +56,35 @@ CASES = [
         ("exact",),
         40,
     ),
-    Case("stationary AR(3)", tz.AR(3, stationary=True, prior=NARROW), ("nuts",)),
+    Case("stationary AR(3)", tz.AR(3, stationary=True, prior=NARROW)),
     Case("exact AR(1), gaps", tz.AR(1, likelihood="exact", prior=WIDE), gaps=(5, 6, 30, 58)),
-    Case("exact AR(3), gaps", tz.AR(3, likelihood="exact", prior=NARROW), ("nuts",), gaps=(20, 58)),
+    Case("exact AR(3), gaps", tz.AR(3, likelihood="exact", prior=NARROW), gaps=(20, 58), share=0.5),
     Case("AR(1) errors", tz.Regression(ar=1, prior=WIDE), regressor=True),
-    Case("AR(4) errors", tz.Regression(ar=4, prior=WIDE), ("nuts",), regressor=True),
+    Case("AR(4) errors", tz.Regression(ar=4, prior=WIDE), regressor=True, share=0.5),
     Case("MA(1) errors", tz.Regression(ma=1, prior=WIDE), n=40, regressor=True),
-    Case("ARMA(1, 2) errors", tz.Regression(ar=1, ma=2, prior=WIDE), ("nuts",), 40, regressor=True),
+    Case(
+        "ARMA(1, 2) errors", tz.Regression(ar=1, ma=2, prior=WIDE), n=40, regressor=True, share=0.5
+    ),
+    Case("AR(2), t noise", tz.AR(2, noise="t", prior=CONJUGATE)),
+    Case("AR(2), Laplace", tz.AR(2, prior=PYMC), n=30, laws=SCIPY),
+    Case(
+        "TAR, t noise, PyMC priors",
+        tz.TAR(1, noise="t", nu=4, prior=PYMC | {"threshold": pm.Normal.dist(0, 0.5)}),
+        laws=SCIPY | {"threshold": stats.norm(0, 0.5)},
+        share=0.5,
+    ),
+    Case(
+        "ARMA(1, 1) errors, t noise",
+        tz.Regression(ar=1, ma=1, noise="t", prior=WIDE),
+        regressor=True,
+        share=0.5,
+    ),
+    Case(
+        "unknown frequency, t noise",
+        tz.Sinusoid(Uniform(0.05, 0.45), noise="t", nu=3, prior=Conjugate(0, 2, 10, 10)),
+        ("exact",),
+        share=0.5,
+    ),
 ]
 
 
@@ -76,8 +110,20 @@ def _stationary(order: int, propose: Any) -> Array:
     return np.zeros(0)
 
 
-def draw_truth(model: Any, rng: np.random.Generator) -> dict[str, Any]:
+def draw_truth(case: Case, rng: np.random.Generator) -> dict[str, Any]:
     """Parameters from the model's prior, named as `simulate` takes them."""
+    model = case.model
+    nu = {"nu": 2 + rng.gamma(2, 10)} if model.noise == "t" and model.nu is None else {}
+    if not case.laws:
+        return _from_the_books_prior(model, rng) | nu
+    sizes = dict.fromkeys(["intercept", "phi", "v"], 2) if isinstance(model, tz.TAR) else {}
+    sizes = sizes or {"phi": model.order}
+    return {
+        name: law.rvs(size=sizes.get(name), random_state=rng) for name, law in case.laws.items()
+    } | nu
+
+
+def _from_the_books_prior(model: Any, rng: np.random.Generator) -> dict[str, Any]:
     prior = model.prior
     if isinstance(model, tz.TAR):
         v = _variance(prior, rng, model.regimes if model.variance == "separate" else None)
@@ -113,6 +159,17 @@ def draw_truth(model: Any, rng: np.random.Generator) -> dict[str, Any]:
     }
 
 
+def _conditional_arma(truth: dict[str, Any], x: Array, rng: np.random.Generator) -> Array:
+    """ARMA(1, 1) errors with t shocks, after a first value that has no shock."""
+    mean, y = truth["intercept"] + truth["beta"] * x, rng.standard_normal(len(x))
+    e = np.r_[0, truth["v"] ** 0.5 * rng.standard_t(truth["nu"], len(x) - 1)]
+    for t in range(1, len(x)):
+        y[t] = (
+            mean[t] + truth["phi"][0] * (y[t - 1] - mean[t - 1]) + e[t] + truth["ma"][0] * e[t - 1]
+        )
+    return y
+
+
 def simulate(case: Case, truth: dict[str, Any], rng: np.random.Generator) -> tuple[Array, Any]:
     """The series, with `HORIZON` more values for the forecasts, and its regressor."""
     model, n, extra, start = case.model, case.n + HORIZON, {}, np.zeros(0)
@@ -123,6 +180,9 @@ def simulate(case: Case, truth: dict[str, Any], rng: np.random.Generator) -> tup
         reach = max(model.order, *np.atleast_1d(getattr(model, "delay", 0)))
         start = rng.standard_normal(reach)
         extra["initial"] = start[-max(model.order, truth.get("delay", 0)) :]
-    y = np.r_[start, model.simulate(n - len(start), seed=rng, **truth, **extra)]
+    if isinstance(model, tz.Regression) and model.noise == "t":
+        y = _conditional_arma(truth, extra["x"], rng)
+    else:
+        y = np.r_[start, model.simulate(n - len(start), seed=rng, **truth, **extra)]
     y[list(case.gaps)] = np.nan
     return y, extra.get("x")

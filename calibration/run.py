@@ -31,7 +31,7 @@ class _Reruns(logging.Handler):
 def replicate(case: Case, method: str, seed: Any, fitted_prior: Any = None) -> dict[str, float]:
     rng = np.random.default_rng(seed)
     while True:  # dropping explosive series depends on the data alone, so it biases no rank
-        truth = draw_truth(case.model, rng)
+        truth = draw_truth(case, rng)
         y, x = simulate(case, truth, rng)
         if np.nanmax(np.abs(y[: case.n])) < 1e6:
             break
@@ -43,9 +43,13 @@ def replicate(case: Case, method: str, seed: Any, fitted_prior: Any = None) -> d
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", tz.ModelWarning)
         warnings.simplefilter("ignore", tz.SamplingWarning)
-        fit = tz.fit(model, y[: case.n], past_x, method=method, seed=rng, progressbar=False)
-    logger.removeHandler(reruns)
-    logger.setLevel(logging.NOTSET)
+        try:
+            fit = tz.fit(model, y[: case.n], past_x, method=method, seed=rng, progressbar=False)
+        except tz.NoExactPosterior:  # which also depends on the data alone
+            return {"poor": True}
+        finally:
+            logger.removeHandler(reruns)
+            logger.setLevel(logging.NOTSET)
 
     # The truth goes first. Its log-likelihood is ranked too, which tests the joint posterior.
     parameters = spaced(fit.parameters, KEPT)
@@ -59,6 +63,7 @@ def replicate(case: Case, method: str, seed: Any, fitted_prior: Any = None) -> d
     }
     check, paths = fit.check(), fit.forecast(HORIZON, future_x, seed=rng, keep_explosive=True).draws
     found |= {"failed": not check.passed, "diverged": check.divergences > 0, "rerun": reruns.seen}
+    found["poor"] = check.limit is None
     for step in (1, HORIZON):
         below = float((paths[..., step - 1] < y[case.n + step - 1]).mean())
         found |= {f"{level}% at {step}": abs(below - 0.5) < level / 200 for level in (50, 90)}
@@ -72,7 +77,7 @@ class Outcome:
     @property
     def p_values(self) -> pd.Series:
         """Three tests that each quantity's ranks are uniform: bins, centre and spread."""
-        ranks, found = self.replications.filter(like="rank").astype(int), {}
+        ranks, found = self.replications.filter(like="rank").dropna().astype(int), {}
         scores = stats.norm.ppf((np.arange(KEPT + 1) + 0.5) / (KEPT + 1))
         for name, rank in ranks.items():
             found[name, "bins"] = stats.chisquare(
@@ -88,6 +93,7 @@ def calibrate(
     case: Case, method: str, replications: int, fitted_prior: Any = None, mapper: Any = map
 ) -> Outcome:
     """`fitted_prior` plants an error: the fit uses it, but the truth does not come from it."""
+    replications = round(replications * case.share)
     seeds = [[seed, *f"{case.name} {method}".encode()] for seed in range(replications)]
     repeated = ([each] * replications for each in (case, method))
     return Outcome(pd.DataFrame(mapper(replicate, *repeated, seeds, [fitted_prior] * replications)))

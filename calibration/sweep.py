@@ -11,7 +11,14 @@ import tszoo as tz
 from calibration.cases import HORIZON
 from tszoo.analytic.data.arguments import Array
 
-MODELS = [tz.AR(2), tz.TAR(2), tz.Sinusoid(), tz.Regression(ar=1), tz.Regression(ar=1, ma=1)]
+MODELS = [
+    tz.AR(2),
+    tz.TAR(2),
+    tz.Sinusoid(),
+    tz.Regression(ar=1),
+    tz.Regression(ar=1, ma=1),
+    tz.AR(2, noise="t"),
+]
 ABSURD = 10
 """In ranges of the data: the widest sane interval, and the furthest that it or the mean may lie."""
 SANE = 0.99

@@ -10,7 +10,6 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
-from pymc.logprob.utils import ParameterValueError
 from pymc.pytensorf import rvs_in_graph
 from pytensor.graph.traversal import explicit_graph_inputs
 from pytensor.tensor import TensorVariable
@@ -22,13 +21,14 @@ from tszoo.analytic.gaussian.variance_priors import HalfCauchy, HalfNormal, Inve
 from tszoo.models.declared import MODE
 from tszoo.models.distributions import log_squared
 
-_NO_DENSITY = {
+_REFUSED = {
     "Flat": "it is improper. Leave the variable out, or give a wide one",
     "HalfFlat": "it is improper. Give a wide one",
     "Censored": "it has a point mass. Use pm.Truncated.dist",
     "DiracDelta": "it is a point mass",
     "Dirichlet": "its values must sum to 1",
     "StickBreakingWeights": "its values must sum to 1",
+    "RandomWalk": "it is a process. Give its covariance to pm.MvNormal.dist",
     "ZeroSumNormal": "its values must sum to 0",
 }
 _evaluating = threading.Lock()  # a PyTensor function holds its inputs while it runs
@@ -64,21 +64,20 @@ class PyMCLaw(Law):
         shape = self.shape if shape is None else shape
         if self.family in ("Truncated", "LogitNormal"):
             return getattr(pm, self.family).dist(*given, shape=shape)
-        if self.family == "RandomWalk":
-            return pm.RandomWalk.dist(*given[:2], shape=shape)
         inputs = [pt.as_tensor(each) for each in given]
         return pm.Distribution.dist.__func__(_families()[self.family], inputs, shape=shape)
 
     @property
     def numbers(self) -> list[Array]:
         """Those that a compiled model can take as data."""
-        own = self.arguments[:2] if self.family == "RandomWalk" else self.arguments
-        return [x for a in own for x in (a.numbers if isinstance(a, PyMCLaw) else [np.array(a)])]
+        each = (a.numbers if isinstance(a, PyMCLaw) else [np.array(a)] for a in self.arguments)
+        return [array for arrays in each for array in arrays]
 
     def holding(self, numbers: Iterator[Any]) -> "PyMCLaw":
         """The same distribution, with others in place of its `numbers`."""
-        own = self.arguments[:2] if self.family == "RandomWalk" else self.arguments
-        new = [a.holding(numbers) if isinstance(a, PyMCLaw) else next(numbers) for a in own]
+        new = [
+            a.holding(numbers) if isinstance(a, PyMCLaw) else next(numbers) for a in self.arguments
+        ]
         return replace(self, arguments=tuple(new))
 
     def kernel(self, value: TensorVariable) -> TensorVariable:
@@ -99,7 +98,8 @@ class PyMCLaw(Law):
         return np.where(np.isnan(found), -np.inf, found)
 
     def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-        return pm.draw(self.dist(shape), random_seed=rng, mode=MODE)
+        with np.errstate(all="ignore"):  # in a branch that is not taken
+            return pm.draw(self.dist(shape), random_seed=rng, mode=MODE)
 
     def support(self) -> tuple[Array, Array]:
         return _support(self)
@@ -174,22 +174,19 @@ def _describe(rv: TensorVariable) -> PyMCLaw:
             "it must be one of PyMC's own distributions. For a CustomDist or an expression, "
             "subclass the family and override declare"
         )
-    if family in _NO_DENSITY or "float" not in rv.dtype:
-        raise ValueError(_NO_DENSITY.get(family, "it is discrete, and the variable is continuous"))
+    if family in _REFUSED or "float" not in rv.dtype:
+        raise ValueError(_REFUSED.get(family, "it is discrete, and the variable is continuous"))
     if family == "Truncated":
         base = _describe(op.base_rv_op.make_node(*inputs[:-2]).default_output())
         own = np.broadcast_shapes(*map(np.shape, base.numbers))
         arguments = [replace(base, shape=own), *(_constant(end, 0) for end in inputs[-2:])]
     else:
         arguments = [
-            _describe(each) if rvs_in_graph(each) and family in _COMPOUND else _constant(each, axes)
+            _describe(each) if rvs_in_graph(each) and family == "Mixture" else _constant(each, axes)
             for each, axes in zip(op.dist_params(rv.owner), op.ndims_params)
         ]
     shape = tuple(rv.shape.eval(mode=MODE).tolist())
     return PyMCLaw(family, tuple(arguments), shape, op.ndim_supp > 0)
-
-
-_COMPOUND = ("Mixture", "RandomWalk")
 
 
 def as_law(name: str, given: Any) -> Law:
@@ -215,7 +212,7 @@ def as_law(name: str, given: Any) -> Law:
         law.log_density(np.ones((1, *law.shape)))
         if not np.isfinite(law.log_density(law.typical())).any():
             raise ValueError("it has no density at its own draws")
-    except (ValueError, ParameterValueError, NotImplementedError, AttributeError) as error:
+    except Exception as error:  # PyMC and PreliZ refuse things in many ways
         reason = str(error).partition("\nApply node")[0].strip()
         raise ValueError(f"the prior for {name!r} cannot be used: {reason}") from None
     return law

@@ -10,6 +10,7 @@ from types import ModuleType
 
 import numpy as np
 import pandas as pd
+import pymc as pm
 import pytest
 
 import tszoo as tz
@@ -27,6 +28,7 @@ class Case:
     x: pd.DataFrame | None = None
     exact: bool = True
     """Whether it has an exact posterior."""
+    slow: bool = False
 
     def future(self, steps):
         return None if self.x is None else np.ones(steps)
@@ -49,6 +51,7 @@ CYCLE = pd.Series(ar_series([1.1, -0.6], 80), MONTHS)
 GAPPY = CYCLE.mask(np.isin(np.arange(80), [0, 11, 12, 30]))
 WAVE = GAPPY / 3 + 2 * np.cos(0.2 * np.pi * np.arange(80))
 X = pd.DataFrame({"a/b <i>$": noise(80, 1)}, MONTHS)
+LAWS = {"phi": pm.Laplace.dist(0, 1), "v": pm.HalfNormal.dist(2) ** 2}
 
 CASES = {
     "ar": Case(tz.AR(2), lynx()),
@@ -67,6 +70,24 @@ CASES = {
     "regression": Case(tz.Regression(period=10, intercept=False), WAVE, X),
     "regression, arma(1, 1)": Case(tz.Regression(ar=1, ma=1), GAPPY, X),
     "regression, arma(2, 1)": Case(tz.Regression(ar=2, ma=1), GAPPY, X),
+    "ar, t noise": Case(tz.AR(2, noise="t"), GAPPY),
+    "ar, priors by variable": Case(tz.AR(2, prior=LAWS), lynx()),
+    "ar, exact likelihood, priors by variable": Case(
+        tz.AR(2, likelihood="exact", prior=LAWS), GAPPY, slow=True
+    ),
+    "sinusoid, t noise, a prior on the frequency": Case(
+        tz.Sinusoid(noise="t", nu=5, prior={"frequency": pm.LogNormal.dist(-2.3, 0.1)}),
+        WAVE,
+        slow=True,
+    ),
+    "tar, t noise, a prior on the threshold": Case(
+        tz.TAR(2, delay=2, noise="t", prior={"threshold": pm.Normal.dist(3.2, 0.2)}),
+        lynx(),
+        slow=True,
+    ),
+    "regression, arma(1, 1), t noise": Case(
+        tz.Regression(ar=1, ma=1, noise="t"), GAPPY, X, slow=True
+    ),
     "the manual's family": Case(
         manual.Ricker(), np.log(tz.datasets.load("lynx") / 1000), exact=False
     ),
@@ -76,7 +97,10 @@ EXACT = {name: case for name, case in CASES.items() if case.exact}
 
 
 def each(cases):
-    return pytest.mark.parametrize("case", cases.values(), ids=list(cases))
+    return pytest.mark.parametrize(
+        "case",
+        [pytest.param(c, id=name, marks=[pytest.mark.slow] * c.slow) for name, c in cases.items()],
+    )
 
 
 every_case = each(CASES)

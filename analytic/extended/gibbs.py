@@ -346,7 +346,8 @@ class Gibbs:
 
     def refuse_ties(self) -> None:
         """If over nu/(nu + 1) of the rows can be fitted exactly, v = 0 has infinite likelihood."""
-        nu = np.quantile(self._typical_nu, 0.01)
+        nu = self.chains.nu.min()
+        nu = max(0.8 * nu, float(self.law.support()[0])) if self.law else nu
         best = self.chains[self.chains.log_v.min(axis=1).argmin(keepdims=True)]
         for table, block in zip(self.rows.tables(best.states), self.rows.blocks):
             rows = np.flatnonzero(table.member[0])

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import softmax
 
 from tszoo.analytic.data.arguments import Array, Parameters
+from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.layout import count, vectors
 from tszoo.analytic.extended.prior import inside
 from tszoo.analytic.families import pacf_posterior as pacf
@@ -128,7 +129,7 @@ class FrequencyRows(Rows):
     def jumps(self, shift: Array, visited: Array | None, rng: np.random.Generator) -> Jumps:
         wave, values = self.analysis, self.analysis.data.y.copy()
         values[wave.times] += shift
-        data = replace(wave.data, series=replace(wave.data.series, values=values))
+        data = Data(replace(wave.data.series, values=values))
         clean = UnknownFrequency(
             data, wave.bounds, wave.harmonics, wave.intercept, wave.given_prior, wave.laws
         )

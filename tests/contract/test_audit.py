@@ -33,7 +33,7 @@ def test_nuts_passes_its_check(case):
     assert all(route in str(fit.check()) for route in routes)
 
 
-@each(BUILT_IN)
+@each({name: case for name, case in BUILT_IN.items() if not case.slow})
 @every_prior
 def test_every_form_has_the_declared_density_under_every_prior(case, prior):
     bound = case.under(prior).model.bind(case.y, case.x)

@@ -18,6 +18,8 @@ FITS = {
         "tar",
         "regression, arma(1, 1)",
         "regression, arma(2, 1)",
+        "ar, t noise",
+        "ar, priors by variable",
     )
 }
 FITS["short"] = Case(tz.AR(2, prior=PRIORS["half-cauchy"]), ar_series([0.5], 15))
