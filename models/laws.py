@@ -55,7 +55,7 @@ class PyMCLaw(Law):
             (sigma,) = self.arguments
             return pm.CustomDist.dist(
                 dist=lambda size: sigma.dist(shape) ** 2,
-                logp=lambda v: log_squared(sigma.dist(), v),
+                logp=lambda v: log_squared(sigma.dist(shape), v),
                 class_name=f"Squared{sigma.family}",
                 shape=shape,
             )
@@ -86,15 +86,15 @@ class PyMCLaw(Law):
             base, lower, upper = self.arguments
             return pt.switch((value >= lower) & (value <= upper), base.kernel(value), -np.inf)
         if self.family == "Squared":
-            return log_squared(self.arguments[0].dist(), value)
+            return log_squared(self.arguments[0].dist(value.type.shape), value)
         if self.family == "Interpolated":
             points, heights, _ = self.arguments
             return pt.log(pt.interp(value.ravel(), points, heights, left=0.0, right=0.0))
-        return pm.logp(self.dist(), value)
+        return pm.logp(self.dist(value.type.shape), value)
 
     def log_density(self, values: Array) -> Array:
         with _evaluating, np.errstate(all="ignore"):
-            found = _compiled(self, values.ndim)(values.astype(float))
+            found = _compiled(self, values.shape[1:])(values.astype(float))
         return np.where(np.isnan(found), -np.inf, found)
 
     def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
@@ -124,9 +124,9 @@ def _text(value: Any) -> str:
 
 
 @lru_cache(maxsize=256)
-def _compiled(law: PyMCLaw, ndim: int) -> Any:
-    value = pt.tensor(shape=(None,) * ndim)
-    return pytensor.function([value], pm.logp(law.dist(), value), mode=MODE)
+def _compiled(law: PyMCLaw, shape: tuple[int, ...]) -> Any:
+    value = pt.tensor(shape=(None, *shape))
+    return pytensor.function([value], pm.logp(law.dist(shape), value), mode=MODE)
 
 
 @lru_cache(maxsize=256)
@@ -203,6 +203,8 @@ def as_law(name: str, given: Any) -> Law:
                 given = getattr(pm, type(given).__name__).dist(scale)
                 given = given**2 if name == "v" else given
             case _ if hasattr(given, "to_pymc"):
+                if not getattr(given, "is_frozen", True):
+                    raise ValueError("its parameters, or its weights, have no values")
                 given = given.to_pymc()
         if not isinstance(given, TensorVariable) or given.owner is None:
             raise ValueError(

@@ -32,6 +32,8 @@ class WithOptions(Model):
         if self.nu is not None:
             if self.noise != "t":
                 raise ValueError(f"nu={self.nu!r} needs noise='t'")
+            if hasattr(self.nu, "owner") or hasattr(self.nu, "to_pymc"):
+                raise ValueError("nu= fixes it at a number; give its prior as prior={'nu': ...}")
             self._set(nu=number("nu, or None to estimate it,", self.nu, 0))
         if isinstance(self.prior, Mapping) and not isinstance(self.prior, ByVariable):
             with loading_pymc():

@@ -187,7 +187,11 @@ def sum_out_splits(model: pm.Model, z: dict[int, Array], middle: int, law: Law |
 
     if bounds:
         count = model["threshold"].ndim + 1
-        cells = {delay: _cells(gaps(z[delay], *map(float, bounds)), count, middle) for delay in z}
+        knots = np.zeros(0)
+        if law is not None:  # the cells must be so narrow that its density hardly changes in one
+            lowest, highest = np.quantile(law.typical(), [0.001, 0.999])
+            knots = np.linspace(lowest, highest, 1000 if count == 1 else 100)
+        cells = {d: _cells(gaps(z[d], *map(float, bounds)), knots, count, middle) for d in z}
     if chances:
         delays = np.array(list(z), dtype=float)[:, None]
         log_weights = pt.stack([pt.logsumexp(by_delay(model, delay)) for delay in z])
@@ -204,12 +208,24 @@ def sum_out_splits(model: pm.Model, z: dict[int, Array], middle: int, law: Law |
     return model
 
 
-def _cells(edges: Array, count: int, middle: int) -> tuple[Array, Array, Array, Array]:
+def _cells(
+    edges: Array, knots: Array, count: int, middle: int
+) -> tuple[Array, Array, Array, Array]:
     """Each way to put one or two thresholds in the gaps: the rows below them, the gaps' ends,
-    and the volume. Two thresholds in one gap fill only half of its square.
+    and the volume. Knots divide the gaps further. Two thresholds in one gap fill half
+    of its square.
     """
-    cuts = np.flatnonzero(np.diff(edges))[:, None]
+    knots = np.unique(np.r_[edges, knots].clip(edges[0], edges[-1]))
+    below, pieces = (
+        np.searchsorted(edges, knots[:-1], "right") - 1,
+        np.arange(len(knots) - 1)[:, None],
+    )
     if count == 2:
-        cuts = cuts[np.argwhere(cuts.T - cuts >= middle), 0]
-    lower, upper = edges[cuts], edges[cuts + 1]
-    return cuts, lower, upper, (upper - lower).prod(axis=1) / (1 + (np.diff(cuts) == 0).sum(axis=1))
+        pieces = np.argwhere((pieces <= pieces.T) & (below - below[:, None] >= middle))
+    lower, upper = knots[pieces], knots[pieces + 1]
+    return (
+        below[pieces],
+        lower,
+        upper,
+        (upper - lower).prod(axis=1) / (1 + (np.diff(pieces) == 0).sum(axis=1)),
+    )

@@ -58,7 +58,8 @@ def fit(  # type: ignore[misc]
 
 def require_model(model: Any) -> None:
     if not isinstance(model, Model):
-        raise ValueError(f"model must be a tszoo model, such as tz.AR(2), got {model!r:.60}")
+        got = "a fit; give its .model" if isinstance(model, Fit) else f"{model!r:.60}"
+        raise ValueError(f"model must be a tszoo model, such as tz.AR(2), got {got}")
 
 
 def quickest_fit(bound: Bound, draws: int, chains: int, rng: np.random.Generator) -> Fit:

@@ -101,7 +101,7 @@ def _one_row(x: Any, names: tuple[str, ...]) -> Any:
 
 def append(data: Data, y: Any, x: Any) -> Appended:
     """Labelled values go to their own times, and any others to the next steps, in order."""
-    recent, table = data.recent, one_column([y] if np.isscalar(y) else y)
+    recent, table = data.recent, one_column([y] if np.isscalar(y) else y, "y_new")
     past, labels = recent.series, table.labels
     values = as_floats(table.columns[0], "y_new", labels)
     if labels is not None:  # a file may end with blank rows

@@ -75,21 +75,23 @@ class Series:
         return pd.Series(self.values, self.index, name=self.name, copy=True)
 
 
-def one_column(y: Any) -> Table:
+def one_column(y: Any, owner: str = "y") -> Table:
     """With its date column as its times, and no blank columns."""
-    table = as_table(y, "y")
+    table = as_table(y, owner)
     if table.framed and len(table.columns) > 1:
         empty = [pd.isna(column).all() for column in table.columns]
         table = table if all(empty) else table.without(empty)
-        table = table.dated("y")
+        table = table.dated(owner)
     if len(table.columns) == 2 and table.times is None:  # a column of years is only numbers
         named = [str(name).lower() in _TIME_NAMES for name in table.names]
-        table = table.dated("y", named) if sum(named) == 1 else table
+        table = table.dated(owner, named) if sum(named) == 1 else table
     if len(names := table.names) != 1:
         shown = f" {names}" if len(names) < 12 and None not in names else ""
         keep = ", and make any column of times the index"
         keep = keep if table.times is None else f", beside {table.times.name!r}"
-        raise ValueError(f"y must be one series, got {len(names)} columns{shown}; select one{keep}")
+        raise ValueError(
+            f"{owner} must be one series, got {len(names)} columns{shown}; select one{keep}"
+        )
     return table
 
 

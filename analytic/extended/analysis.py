@@ -5,12 +5,12 @@ t noise the Gibbs sampler's. Its draws are then weighed by the true prior over t
 """
 
 from collections.abc import Callable
-from copy import copy
-from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from tszoo.analytic.classical.estimates import Estimate
 from tszoo.analytic.data.arguments import Array, NoExactPosterior, Parameters, within_memory
@@ -21,13 +21,15 @@ from tszoo.analytic.extended.gibbs import Gibbs
 from tszoo.analytic.extended.prior import MixedPrior, require_fitting
 from tszoo.analytic.extended.rows import rows_of
 from tszoo.analytic.extended.sites import EXACT, Sites
+from tszoo.analytic.extended.sources import Blended, Chained, Reweighted
 from tszoo.analytic.families.analysis import Analysis, GaussianAnalysis
 from tszoo.analytic.families.sinusoid import UnknownFrequency
 from tszoo.analytic.families.tar.analysis import TARAnalysis
 from tszoo.analytic.gaussian.conditional import warn_if_overwhelmed
-from tszoo.analytic.gaussian.laws import ByVariable, Laws, log_laws
+from tszoo.analytic.gaussian.factor import log_det
+from tszoo.analytic.gaussian.laws import ByVariable, Laws
 from tszoo.analytic.gaussian.priors import REFERENCE, Prior, StandIn
-from tszoo.analytic.posterior.simulated import RUNS, Pool, Simulated, Source
+from tszoo.analytic.posterior.simulated import Pool, Simulated, Source
 from tszoo.analytic.process.base import Process
 from tszoo.analytic.process.noise import StudentNoise
 
@@ -35,70 +37,39 @@ type Gaussian = Callable[[Prior | tuple[Prior, ...], Laws], GaussianAnalysis]
 """A family's analysis under a prior, with laws for any parameters of its state."""
 
 ROUNDS = 8
+NEGLIGIBLE = 10
+"""A mode with this much less log mass than another is left out."""
 
 
-@dataclass(eq=False)
-class Reweighted:
-    """The Gaussian posterior under stand-ins. `laws` are those that it has besides its blocks'."""
+class Mode(NamedTuple):
+    """Where the sites settled from one start."""
 
-    analysis: GaussianAnalysis
-    laws: Laws
-    prior: MixedPrior
-    name = "the reweighted posterior"
-    method = "reweighting a Gaussian posterior"
-    runs: int | None = field(default=None, init=False)
-    wanted = 6000
-    first = 8192
+    source: Reweighted
+    pool: Pool
 
     @property
-    def most(self) -> int:
-        on_grid = self.analysis.regions.keys() - {"threshold"}  # each draw has its own regression
-        return min(100_000 if on_grid else 400_000, 20_000_000 // len(self.prior.layout.labels))
+    def efficiency(self) -> float:
+        return self.pool.weights.size / count(self.pool.draws)
 
-    def draw(self, size: int, rng: np.random.Generator) -> Parameters:
-        return self.analysis.posterior.sample(size, rng)
+    def _points(self) -> Array:
+        return self.pool.layout.pack(self.pool.resample(1000, np.random.default_rng(0)))
 
-    def log_density(self, parameters: Parameters) -> Array:
-        return self.analysis.posterior.log_density(parameters)
-
-    def log_weights(self, parameters: Parameters) -> Array:
-        stand_in = self.analysis.prior.log_density(parameters) + log_laws(self.laws, parameters)
-        with np.errstate(invalid="ignore"):
-            weights = self.prior.log_density(parameters) - stand_in
-        return np.where(np.isfinite(weights), weights, -np.inf)
-
-    def log_evidence(self) -> tuple[float, float]:
-        posterior, (restriction, error) = self.analysis.posterior, self.prior.log_restriction()
-        error = float(np.hypot(posterior.log_evidence_error, error))
-        return posterior.log_evidence + restriction, error
-
-
-@dataclass(eq=False)
-class Chained(Reweighted):
-    """The Gibbs sampler in its place."""
-
-    gibbs: Gibbs
-    name = "the Gibbs sampler"
-    method = "a Gibbs sampler on the scale mixture"
-    runs: int | None = field(default=RUNS, init=False)
-    wanted = 1000
-    first = 2048
+    def apart(self, other: "Mode") -> bool:
+        a, b = self._points(), other._points()
+        return bool((abs(a.mean(axis=0) - b.mean(axis=0)) > a.std(axis=0) + b.std(axis=0)).any())
 
     @property
-    def most(self) -> int:
-        return int(np.clip(2e8 / (self.gibbs.n * len(self.prior.layout.labels)), 16_000, 100_000))
-
-    def __copy__(self) -> "Chained":
-        return replace(self, gibbs=copy(self.gibbs))
-
-    def draw(self, size: int, rng: np.random.Generator) -> Parameters:
-        return self.gibbs.draw(size, rng)
-
-    def log_density(self, parameters: Parameters) -> Array:
-        return self.gibbs.log_density(parameters)
-
-    def log_evidence(self) -> tuple[float, float]:
-        raise NoExactPosterior("a Gibbs sampler gives no evidence; rank the fits with tz.compare")
+    def log_mass(self) -> float:
+        """Without an evidence, roughly: the mean log density, plus a normal's entropy."""
+        source, pool = self.source, self.pool
+        if not isinstance(source, Chained):
+            return source.log_evidence()[0] + pool.weights.log_mean
+        some = pool.resample(32, np.random.default_rng(0))
+        packed = np.delete(
+            pool.layout.pack(pool.draws), pool.layout.places(pool.layout.discrete), 1
+        )
+        volume = log_det(np.linalg.qr(packed - packed.mean(axis=0), mode="r"))
+        return float(np.mean(source.log_density(some) + source.log_weights(some)) + volume)
 
 
 class Extended(Analysis[Simulated]):
@@ -173,6 +144,11 @@ class Extended(Analysis[Simulated]):
             covered = {label.partition("[")[0] for label in self._regression_labels}
             laws |= {name: sites.law(name) for name in sites.laws if name not in covered}
             analysis = self._gaussian(self._each(sites.stand_in), laws)
+        return self._under(analysis, laws, rng)
+
+    def _under(
+        self, analysis: GaussianAnalysis, laws: Laws, rng: np.random.Generator
+    ) -> Reweighted:
         if not self.student:
             return Reweighted(analysis, laws, self.prior)
         rows = rows_of(analysis, self.times, self.given.anchor)
@@ -185,19 +161,68 @@ class Extended(Analysis[Simulated]):
         labels = self.prior.layout.labels
         return [labels[j] for own, v, _ in self.prior.blocks for j in (*own, v)]
 
-    def _solve(self) -> Simulated:
-        rng, layout, y = np.random.default_rng(0), self.prior.layout, self.data.y
-        noise = min(np.nanvar(y), np.diff(y[np.isfinite(y)]).var()) if len(self.times) > 2 else 0
-        sites, tried = Sites.first(self.given, layout, noise or np.inf), []
+    def _settle(self, sites: Sites, rng: np.random.Generator) -> Mode:
+        tried: list[Mode] = []
         for _ in range(ROUNDS):
-            source = self._source(sites, rng)
-            pool = Pool.of(source, layout, source.first, rng)
-            tried.append((efficiency := pool.weights.size / count(pool.draws), source, pool))
-            best = max(each for each, *_ in tried[:-1]) if len(tried) > 1 else 0
-            if efficiency > 0.6 or 0.1 < best > efficiency / 1.2:
+            source, best = self._source(sites, rng), max((m.efficiency for m in tried), default=0)
+            tried.append(Mode(source, Pool.of(source, self.prior.layout, source.first, rng)))
+            if tried[-1].efficiency > 0.6 or 0.1 < best > tried[-1].efficiency / 1.2:
                 break
-            sites = sites.tuned(pool.draws)
-        _, source, pool = max(tried, key=lambda each: each[0])
+            sites = sites.tuned(tried[-1].pool.draws, len(self.times))
+        return max(tried, key=lambda mode: mode.efficiency)
+
+    def _modes(self, rng: np.random.Generator) -> list[Mode]:
+        """A prior at odds with the data can make two: one that it wins, and one that they do.
+
+        So the sites start from the laws, and then from the posterior without them. If those end
+        apart, each variable alone is also started on the data's side.
+        """
+        layout, y = self.prior.layout, self.data.y
+        noise = min(np.nanvar(y), np.diff(y[np.isfinite(y)]).var()) if len(self.times) > 2 else 0
+        sites = Sites.first(self.given, layout, noise or np.inf)
+        modes = [self._settle(sites, rng)]
+        if not sites.laws:
+            return modes
+        try:
+            free = self._under(self._gaussian(self.given.rest, self._exact), self._exact, rng)
+            draws = free.draw(1024, rng)
+        except ValueError:  # the data alone do not determine the coefficients
+            return modes
+        modes.append(self._settle(sites.loosened(sites.laws, draws), rng))
+        if len(sites.laws) > 1 and all(m.efficiency for m in modes) and modes[0].apart(modes[1]):
+            modes += [self._settle(sites.loosened([name], draws), rng) for name in sites.laws]
+        return modes
+
+    def _combine(self, modes: list[Mode], rng: np.random.Generator) -> Mode:
+        if len(modes := [mode for mode in modes if mode.efficiency] or modes[:1]) == 1:
+            return modes[0]
+        masses = np.array([mode.log_mass for mode in modes])
+        kept = np.argsort(-masses)[: (masses > masses.max() - NEGLIGIBLE).sum()]
+        first, *others = (modes[j] for j in kept)
+        if not any(map(first.apart, others)):
+            return max([first, *others], key=lambda mode: mode.efficiency)
+        if self.student:
+            raise NoExactPosterior(
+                "there is no exact posterior: the prior and the data are at odds, and make two "
+                "modes between which the Gibbs sampler cannot move"
+            )
+        parts, shares = (
+            [modes[j].source for j in kept],
+            0.9 * softmax(masses[kept]) + 0.1 / len(kept),
+        )
+        source = Blended(first.source.analysis, {}, self.prior, parts, shares)
+        return Mode(source, Pool.of(source, self.prior.layout, source.first, rng))
+
+    def _solve(self) -> Simulated:
+        rng, layout = np.random.default_rng(0), self.prior.layout
+        try:
+            with np.errstate(all="ignore"):
+                source, pool = self._combine(self._modes(rng), rng)
+        except np.linalg.LinAlgError:
+            raise NoExactPosterior(
+                "there is no exact posterior: the prior is too far from the data for a stand-in to "
+                "be found. Is it in the data's units?"
+            ) from None
         if isinstance(source, Chained):
             source.gibbs.refuse_ties()
             if pool.worth < 0.1 * pool.weights.size:

@@ -5,6 +5,7 @@ and choose the site that gives the same mean and variance. Importance weights co
 left, so a poor site costs draws and never accuracy.
 """
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -22,6 +23,8 @@ EXACT = ("threshold", "frequency", "nu")
 _STEPS = np.linspace(-9, 9, 241)[:, None]
 _LEVELS = np.linspace(0, 1, 201)
 _FAINT = 1e-3
+_SHARPEST = 1e9
+"""Beyond this shape, rounding would hide from the weights that a site for v is wrong."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +44,28 @@ class NormalSite(Law):
         return np.array(-np.inf), np.array(np.inf)
 
 
-def _tilted(grid: Array, log_density: Array) -> tuple[Array, Array]:
-    """The mean and variance of each column's density. A long tail calls for a wider site."""
-    weights = softmax(log_density + np.log(np.gradient(grid, axis=0) + 1e-300), axis=0)
-    mean = (weights * grid).sum(axis=0)
-    variance = (weights * (grid - mean) ** 2).sum(axis=0) + (1e-12 * np.ptp(grid, axis=0)) ** 2
-    kurtosis = (weights * ((grid - mean) ** 2 / variance) ** 2).sum(axis=0) - 3
+def _tilted(log_density: Callable[[Array], Array], grid: Array) -> tuple[Array, Array]:
+    """The mean and variance of a density for each column, from a grid that brackets its mass.
+
+    Points are added wherever much mass could lie. A long tail calls for a wider site.
+    """
+    grid, levels = np.sort(grid, axis=0), np.linspace(0.005, 0.995, 100)
+    heights = log_density(grid)
+    for _ in range(12):
+        widths = np.log(np.diff(grid, axis=0) + 1e-300)
+        most = softmax(widths + np.maximum(heights[1:], heights[:-1]), axis=0)
+        if most.max() < 0.05:
+            break
+        ladders = np.vstack([0 * most[0], most.cumsum(axis=0)])
+        new = np.transpose([np.interp(levels, *pair) for pair in zip(ladders.T, grid.T)])
+        order = np.argsort(grid := np.vstack([grid, new]), axis=0)
+        heights = np.take_along_axis(np.vstack([heights, log_density(new)]), order, axis=0)
+        grid = np.take_along_axis(grid, order, axis=0)
+    middles, widths = (grid[1:] + grid[:-1]) / 2, np.diff(grid, axis=0)
+    weights = softmax(np.log(widths + 1e-300) + (heights[1:] + heights[:-1]) / 2, axis=0)
+    mean = (weights * middles).sum(axis=0)
+    variance = (weights * ((middles - mean) ** 2 + widths**2 / 12)).sum(axis=0) + 1e-100
+    kurtosis = (weights * ((middles - mean) ** 2 / variance) ** 2).sum(axis=0) - 3
     return mean, variance * np.clip(1 + 0.4 * kurtosis, 1, 4)
 
 
@@ -73,7 +92,7 @@ class Sites:
         if "v" not in laws:
             return sites
         log_v = np.log(np.maximum(sites._typical("v"), 1e-200))
-        alpha = 1 / log_v.var(axis=0) + 0.5
+        alpha = np.minimum(1 / log_v.var(axis=0) + 0.5, _SHARPEST)
         beta = np.exp(log_v.mean(axis=0) + digamma(alpha))
         return replace(sites, alpha=alpha, beta=np.where(alpha < 5, np.minimum(beta, noise), beta))
 
@@ -102,25 +121,44 @@ class Sites:
         own = self._spans[name]
         return NormalSite(self.mean[own], np.linalg.cholesky(self.precision[own, own], upper=True))
 
-    def tuned(self, draws: Parameters) -> Self:
+    def loosened(self, names: Collection[str], draws: Parameters) -> Self:
+        """With the sites of some variables so wide that they stay as they are in the draws."""
+        mean, precision = self.mean.copy(), self.precision.copy()
+        for name in self._spans.keys() & names:
+            values, own = vectors(draws, name), self._spans[name]
+            spread = np.cov(values.T) if self.laws[name].joint else np.diag(values.var(axis=0))
+            mean[own], precision[own, own] = (
+                values.mean(axis=0),
+                np.linalg.inv(400 * np.atleast_2d(spread)),
+            )
+        if "v" not in names:
+            return replace(self, mean=mean, precision=precision)
+        v = np.median(vectors(draws, "v"), axis=0)
+        return replace(self, mean=mean, precision=precision, alpha=0 * v + 0.5, beta=v / 2)
+
+    def tuned(self, draws: Parameters, rows: int) -> Self:
         """To draws from the posterior under these sites."""
-        found = self._tune_noise(vectors(draws, "v")) if "v" in self.laws else self
+        found = self._tune_noise(vectors(draws, "v"), rows) if "v" in self.laws else self
         return found._tune_normal(vectors(draws, *self._spans)) if self._spans else found
 
-    def _tune_noise(self, v: Array) -> Self:
-        """Without its site, log v has the density −a·log v − b/v."""
+    def _tune_noise(self, v: Array, rows: int) -> Self:
+        """Without its site, log v has the density −a·log v − b/v, and a is at most rows/2."""
         log_v = np.log(v)
-        shape = 1 / log_v.var(axis=0) + 0.5
-        a = np.maximum(shape - self.alpha, _FAINT * shape)
-        b = np.exp(log_v.mean(axis=0) + digamma(shape))
-        b = np.maximum(b - self.beta, _FAINT * b)
-        typical = np.log(np.maximum(np.quantile(self._typical("v"), _LEVELS, axis=0), 1e-200))
-        near = log_v.mean(axis=0) + log_v.std(axis=0) * _STEPS
-        grid = np.sort(np.vstack([near, np.log(b / a) + _STEPS / np.sqrt(a + 1), typical]), axis=0)
-        grid = np.clip(grid, -500, 500)
-        height = self._log_law("v", np.exp(grid)) + (1 - a) * grid - b * np.exp(-grid)
-        mean, variance = _tilted(grid, height)
-        alpha = np.maximum.reduce([1 / variance + 0.5 - a, b * np.exp(-mean) + 0.5 - a, _FAINT * a])
+        centre, sd = log_v.mean(axis=0), log_v.std(axis=0)
+        a = np.clip(1 / sd**2 + 0.5 - self.alpha, 0.1, rows / 2)
+        a = np.where(self.alpha > 5 * rows, rows / 2, a)  # the difference is then all noise
+        b = np.maximum(
+            np.exp(centre + digamma(a + self.alpha)) - self.beta, _FAINT * np.exp(centre)
+        )
+
+        def log_density(grid: Array) -> Array:
+            return self._log_law("v", np.exp(grid)) + (1 - a) * grid - b * np.exp(-grid)
+
+        typical = np.log(np.maximum(np.quantile(self._typical("v"), _LEVELS, axis=0), 1e-100))
+        points = [centre + sd * _STEPS, np.log(b / a) + _STEPS / np.sqrt(a + 1), typical]
+        mean, variance = _tilted(log_density, np.vstack(points))
+        alpha = np.maximum(1 / variance, b * np.exp(-mean)) + 0.5 - a
+        alpha = np.clip(alpha, _FAINT * a, _SHARPEST)
         beta = np.maximum(np.exp(mean + digamma(a + alpha)) - b, _FAINT * b / (a + 1))
         return replace(self, alpha=alpha, beta=beta)
 
@@ -150,8 +188,12 @@ class Sites:
                 tau = np.maximum(1 / variance[own] - old, _FAINT / variance[own])
                 eta = mean[own] * (tau + old) - shift[own]
                 points = [mean[own] + sd * _STEPS, eta / tau + _STEPS / np.sqrt(tau)]
-                grid = np.sort(np.vstack([*points, (typical[name] - centre[own]) / unit[own]]), 0)
-                middle, spread = _tilted(grid, log_law(grid) + eta * grid - tau * grid**2 / 2)
+                points.append((typical[name] - centre[own]) / unit[own])
+
+                def tilted(z: Array, at: Array = eta / tau, tau: Array = tau) -> Array:
+                    return log_law(z) - tau * (z - at) ** 2 / 2
+
+                middle, spread = _tilted(tilted, np.vstack(points))
                 new = np.maximum(1 / spread - tau, 10 * _FAINT * tau)
                 shift[own] += 0.7 * (middle * (tau + new) - eta - shift[own])
                 precision[own, own] = np.diag(old + 0.7 * (new - old))

@@ -124,7 +124,8 @@ def require_support(name: str, law: Law, lower: float, upper: float) -> None:
     values = law.typical()
     if (share := np.mean((values < lower) | (values > upper), axis=0).max()) > 0.001:
         must = f"lie between {lower:g} and {upper:g}" if upper < np.inf else "be positive"
+        must += ", being 1 / period" * (name == "frequency")
         raise ValueError(
-            f"the prior for {name!r}, {law!r}, has an impossible support: {name} must {must}, and "
-            f"{share:.1%} of the prior's mass does not. Choose another, or use pm.Truncated.dist"
+            f"the prior for {name!r}, {law!r}, has an impossible support: {name} must {must}, but "
+            f"{share:.1%} of the mass is elsewhere. Choose another, or use pm.Truncated.dist"
         )

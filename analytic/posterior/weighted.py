@@ -76,6 +76,8 @@ class Weights:
 
     def worth(self, effective: float) -> str:
         shape = f", with Pareto k = {self.pareto_k:.2f}" * bool(self.pareto_k)
+        if self.pareto_k > PARETO_LIMIT and not self.heavy_tailed:
+            shape += " in a tail too light to matter"
         return f"{len(self.log):,} draws are worth {effective:,.0f} independent ones{shape}"
 
     def accuracy(self, effective: float) -> str:

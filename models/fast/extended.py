@@ -45,7 +45,7 @@ class _Shape(NamedTuple):
 def _log_laws(shape: _Shape, data: Tensors, at: Tensors) -> TensorVariable:
     total, shapes = pt.zeros(()), {part.name: part.shape for part in shape.parts}
     for name, law in shape.laws:
-        value = at[name].reshape(shapes[name])
+        value = pt.specify_shape(at[name].reshape(shapes[name]), shapes[name])
         if law is None:
             total += (data["alpha"] - 1) * at["nu_scale"][0] - data["rate"] * at["nu"][0]
         else:

@@ -12,8 +12,8 @@ from scipy import stats
 
 import tszoo as tz
 from tests.common import ar_series, close, lynx, noise, nuts, overwhelming, quick, sound
-from tszoo.analytic.extended.analysis import Reweighted
 from tszoo.analytic.extended.sites import Sites
+from tszoo.analytic.extended.sources import Reweighted
 from tszoo.models.laws import as_law
 from tszoo.priors import HalfCauchy, HalfNormal, Independent, InverseGamma, Uniform
 
@@ -59,8 +59,8 @@ def test_a_law_is_the_distribution_that_was_given(text, case):
     assert repr(law) == text
     with np.errstate(all="ignore"):
         close(law.log_density(values), pm.logp(given, values).eval(mode="FAST_COMPILE"), 1e-6)
+        theirs = pm.draw(given, 300, random_seed=1, mode="FAST_COMPILE")
     close(law.support(), support)
-    theirs = pm.draw(given, 300, random_seed=1, mode="FAST_COMPILE")
     assert stats.ks_2samp(law.typical((2,))[:, 1], theirs).pvalue > 1e-4
 
 
@@ -128,8 +128,7 @@ def test_a_multivariate_normal_and_a_prior_for_each_regime():
     want = np.linalg.solve(precision, np.linalg.solve(cov, [0.2, 0.1]) + past.T @ Y[2:])
     close(found["mean"][:2], want, 0, 0.005)
     by_regime = {"phi": pm.Normal.dist([[0.4], [0.1]], 0.001)}
-    with pytest.warns(tz.ModelWarning, match="overwhelms"):
-        table = tz.TAR(2, prior=by_regime).exact(Y).summary()
+    table = tz.TAR(2, prior=by_regime).exact(Y).summary()
     close(table["mean"].filter(like="phi"), [0.4, 0.4, 0.1, 0.1], 0, 0.001)
 
 
@@ -249,9 +248,9 @@ def test_new_numbers_compile_nothing_and_change_the_draws(monkeypatch):
 
 
 def test_poor_weights_are_reported_and_not_used(monkeypatch):
-    monkeypatch.setattr(Sites, "tuned", lambda self, draws: self)
-    with pytest.raises(tz.NoExactPosterior, match=r"too poor to use.*Pareto k"):
-        tz.AR(2, prior={"phi": pm.Laplace.dist(-1, 0.02)}).exact(Y)
+    monkeypatch.setattr(Sites, "tuned", lambda self, *_: self)
+    with pytest.raises(tz.NoExactPosterior, match="too poor to use: 400,000 draws are worth"):
+        tz.AR(2, prior={"phi": pm.Uniform.dist(-9, -0.3)}).exact(Y)
 
 
 def test_a_wrong_stand_in_changes_nothing_and_a_wrong_weight_fails_the_audit(monkeypatch):

@@ -165,3 +165,50 @@ def test_the_two_modes_that_a_wild_lag_makes_get_their_weights():
         abs(posterior.marginal("phi[1]").cdf(0.05) - share)
         < 2 / posterior.effective("phi[1]")[0] ** 0.5
     )
+
+
+def about_a_level(y, level, log_v):
+    return (
+        -(len(y) * log_v + (len(y) * (level - y.mean()) ** 2 + len(y) * y.var()) / np.exp(log_v))
+        / 2
+    )
+
+
+@overwhelming
+@pytest.mark.parametrize("unit", [1, 30, 3000])
+@pytest.mark.parametrize(
+    ("law", "log_density"),
+    [
+        (pm.HalfNormal.dist(1) ** 2, stats.chi2(1).logpdf),
+        (pm.HalfNormal.dist(1), stats.halfnorm.logpdf),
+        (pm.LogNormal.dist(-3, 0.2), stats.lognorm(0.2, scale=np.exp(-3)).logpdf),
+        (pm.Uniform.dist(1e8, 1e9), stats.uniform(1e8, 9e8).logpdf),
+    ],
+    ids=["half-normal scale", "half-normal", "lognormal", "uniform"],
+)
+def test_a_prior_on_v_in_the_wrong_units(law, log_density, unit):
+    y, ends = unit * noise(50), (-10, 25)
+    for _ in range(4):
+        log_v = np.linspace(*ends, 4001)
+        density = about_a_level(y, y.mean(), log_v) + 1.5 * log_v + log_density(np.exp(log_v))
+        ends = log_v[np.flatnonzero(density > density.max() - 40)[[0, -1]]] + np.diff(log_v[:2]) * [
+            -1,
+            1,
+        ]
+    agree(tz.AR(0, prior={"v": law}), y, moments(density, v=np.exp(log_v)), sampled=False)
+
+
+@overwhelming
+@pytest.mark.parametrize(
+    ("n", "nu"), [(4, None), (7, None), (9, None), (60, None), (60, 1e6), (2, 1e6)]
+)
+def test_a_heavy_tailed_prior_at_odds_with_the_data_shares_the_mass_between_two_modes(n, nu):
+    y, edges = 900 + 100 * noise(n), np.sinh(np.linspace(-10, 10, 8001))
+    level = (edges[1:] + edges[:-1]) / 2
+    density = -n / 2 * np.log((level - y.mean()) ** 2 + y.var()) + stats.t.logpdf(level, 3, 0, 2.5)
+    want = special.softmax(density + np.log(np.diff(edges)))[level > 400].sum()
+    model = tz.AR(
+        0, prior={"intercept": pm.StudentT.dist(3, sigma=2.5)}, noise="t" if nu else "normal", nu=nu
+    )
+    found = model.exact(y).marginal("intercept").sf(400)
+    assert abs(found - want) < 4 * (want * (1 - want) / 5000) ** 0.5 + 1e-3

@@ -56,7 +56,7 @@ def without_outliers(sample: Sample) -> Sample:
 def range_of(law: Law, sample: Sample) -> Uniform:
     """Its support. An end that has no bound reaches past the data, and past all but a far tail."""
     whole, typical, (lower, upper) = whole_range(sample), law.typical(), law.support()
-    if lower.min() >= whole.upper or upper.max() <= whole.lower:
+    if typical.min() >= whole.upper or typical.max() <= whole.lower:
         raise ValueError(
             f"the prior for 'threshold', {law!r}, has an impossible support: {sample.variable} "
             f"lies between {whole.lower:.6g} and {whole.upper:.6g}, so one regime would hold it all"
