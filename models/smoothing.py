@@ -12,7 +12,6 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.transforms import Transform
 from pymc.model.fgraph import fgraph_from_model, model_free_rv, model_from_fgraph
-from pytensor.gradient import disconnected_grad
 from pytensor.graph.basic import clone_get_equiv
 from pytensor.tensor import TensorVariable
 from scipy.special import logit
@@ -51,8 +50,9 @@ class ConditionalQuantile(Transform):
         u = pt.sigmoid(z).ravel()
         cell, within = pick(log_weights, u[0])
         lower, upper = (pt.as_tensor(ends)[cell] for ends in (self.lower, self.upper))
-        place = pt.sort(lower + (upper - lower) * u[0].set(within))
-        return disconnected_grad(place if z.ndim else place[0])
+        # Rounding stops the gradient. nutpie would rewrite a `disconnected_grad` away.
+        place = pt.sort(lower + (upper - lower) * pt.floor(u[0].set(within) * 2**40) / 2**40)
+        return place if z.ndim else place[0]
 
     def log_jac_det(
         self, z: TensorVariable, size: Any, log_weights: Any, *_: Any
@@ -189,8 +189,8 @@ def sum_out_splits(model: pm.Model, z: dict[int, Array], middle: int, law: Law |
         count = model["threshold"].ndim + 1
         knots = np.zeros(0)
         if law is not None:  # the cells must be so narrow that its density hardly changes in one
-            lowest, highest = np.quantile(law.typical(), [0.001, 0.999])
-            knots = np.linspace(lowest, highest, 1000 if count == 1 else 100)
+            spans = np.array([np.quantile(law.typical(), [0.001, 0.999]), bounds])
+            knots = np.linspace(spans[:, 0], spans[:, 1], 500 if count == 1 else 50).ravel()
         cells = {d: _cells(gaps(z[d], *map(float, bounds)), knots, count, middle) for d in z}
     if chances:
         delays = np.array(list(z), dtype=float)[:, None]
