@@ -6,27 +6,26 @@ t noise the Gibbs sampler's. Its draws are then weighed by the true prior over t
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from tszoo.analytic.classical.estimates import Estimate
 from tszoo.analytic.data.arguments import Array, NoExactPosterior, Parameters, within_memory
 from tszoo.analytic.data.dataset import Data
-from tszoo.analytic.data.layout import Layout, Variable, count, subset
+from tszoo.analytic.data.layout import Layout, Variable, subset
 from tszoo.analytic.extended import peaks
 from tszoo.analytic.extended.gibbs import Gibbs
+from tszoo.analytic.extended.modes import Mode, combine
 from tszoo.analytic.extended.prior import MixedPrior, require_fitting
 from tszoo.analytic.extended.rows import rows_of
 from tszoo.analytic.extended.sites import EXACT, Sites
-from tszoo.analytic.extended.sources import Blended, Chained, Reweighted
+from tszoo.analytic.extended.sources import Chained, Reweighted
+from tszoo.analytic.extended.target import Target
 from tszoo.analytic.families.analysis import Analysis, GaussianAnalysis
 from tszoo.analytic.families.sinusoid import UnknownFrequency
 from tszoo.analytic.families.tar.analysis import TARAnalysis
 from tszoo.analytic.gaussian.conditional import warn_if_overwhelmed
-from tszoo.analytic.gaussian.factor import log_det
 from tszoo.analytic.gaussian.laws import ByVariable, Laws
 from tszoo.analytic.gaussian.priors import REFERENCE, Prior, StandIn
 from tszoo.analytic.posterior.simulated import Pool, Simulated, Source
@@ -37,39 +36,6 @@ type Gaussian = Callable[[Prior | tuple[Prior, ...], Laws], GaussianAnalysis]
 """A family's analysis under a prior, with laws for any parameters of its state."""
 
 ROUNDS = 8
-NEGLIGIBLE = 10
-"""A mode with this much less log mass than another is left out."""
-
-
-class Mode(NamedTuple):
-    """Where the sites settled from one start."""
-
-    source: Reweighted
-    pool: Pool
-
-    @property
-    def efficiency(self) -> float:
-        return self.pool.weights.size / count(self.pool.draws)
-
-    def _points(self) -> Array:
-        return self.pool.layout.pack(self.pool.resample(1000, np.random.default_rng(0)))
-
-    def apart(self, other: "Mode") -> bool:
-        a, b = self._points(), other._points()
-        return bool((abs(a.mean(axis=0) - b.mean(axis=0)) > a.std(axis=0) + b.std(axis=0)).any())
-
-    @property
-    def log_mass(self) -> float:
-        """Without an evidence, roughly: the mean log density, plus a normal's entropy."""
-        source, pool = self.source, self.pool
-        if not isinstance(source, Chained):
-            return source.log_evidence()[0] + pool.weights.log_mean
-        some = pool.resample(32, np.random.default_rng(0))
-        packed = np.delete(
-            pool.layout.pack(pool.draws), pool.layout.places(pool.layout.discrete), 1
-        )
-        volume = log_det(np.linalg.qr(packed - packed.mean(axis=0), mode="r"))
-        return float(np.mean(source.log_density(some) + source.log_weights(some)) + volume)
 
 
 class Extended(Analysis[Simulated]):
@@ -152,9 +118,8 @@ class Extended(Analysis[Simulated]):
         if not self.student:
             return Reweighted(analysis, laws, self.prior)
         rows = rows_of(analysis, self.times, self.given.anchor)
-        gibbs = Gibbs(rows, self.prior.layout, self.student.nu or laws["nu"], len(self.times))
-        gibbs.start(rng)
-        return Chained(analysis, laws, self.prior, gibbs)
+        target = Target(rows, self.prior.layout, self.student.nu or laws["nu"], len(self.times))
+        return Chained(analysis, laws, self.prior, Gibbs(target, rng))
 
     @cached_property
     def _regression_labels(self) -> list[str]:
@@ -193,38 +158,18 @@ class Extended(Analysis[Simulated]):
             modes += [self._settle(sites.loosened([name], draws), rng) for name in sites.laws]
         return modes
 
-    def _combine(self, modes: list[Mode], rng: np.random.Generator) -> Mode:
-        if len(modes := [mode for mode in modes if mode.efficiency] or modes[:1]) == 1:
-            return modes[0]
-        masses = np.array([mode.log_mass for mode in modes])
-        kept = np.argsort(-masses)[: (masses > masses.max() - NEGLIGIBLE).sum()]
-        first, *others = (modes[j] for j in kept)
-        if not any(map(first.apart, others)):
-            return max([first, *others], key=lambda mode: mode.efficiency)
-        if self.student:
-            raise NoExactPosterior(
-                "there is no exact posterior: the prior and the data are at odds, and make two "
-                "modes between which the Gibbs sampler cannot move"
-            )
-        parts, shares = (
-            [modes[j].source for j in kept],
-            0.9 * softmax(masses[kept]) + 0.1 / len(kept),
-        )
-        source = Blended(first.source.analysis, {}, self.prior, parts, shares)
-        return Mode(source, Pool.of(source, self.prior.layout, source.first, rng))
-
     def _solve(self) -> Simulated:
         rng, layout = np.random.default_rng(0), self.prior.layout
         try:
             with np.errstate(all="ignore"):
-                source, pool = self._combine(self._modes(rng), rng)
+                source, pool = combine(self._modes(rng), rng)
         except np.linalg.LinAlgError:
             raise NoExactPosterior(
                 "there is no exact posterior: the prior is too far from the data for a stand-in to "
                 "be found. Is it in the data's units?"
             ) from None
         if isinstance(source, Chained):
-            source.gibbs.refuse_ties()
+            source.gibbs.target.refuse_ties(source.gibbs.chains)
             if pool.worth < 0.1 * pool.weights.size:
                 source.gibbs.add_leaps(pool.draws, rng)
                 source.draw(source.first, rng)
@@ -243,10 +188,10 @@ class Extended(Analysis[Simulated]):
             return source.analysis.review()
         if isinstance(self.plain, UnknownFrequency):
             self.plain.warn_if_at_a_bound(self.posterior.marginal("frequency").median())
-        gibbs = source.gibbs
+        gibbs, target = source.gibbs, source.gibbs.target
         if self.given.keys() - {"nu"} or self.plain.prior.proper:
             weights = gibbs.draw_weights(np.random.default_rng(0))[:1]
-            for part in gibbs.regressions(gibbs.rows.tables(gibbs.chains.states[:1]), weights):
+            for part in target.regressions(target.rows.tables(gibbs.chains.states[:1]), weights):
                 warn_if_overwhelmed(part)
 
     def _log_likelihood(self, parameters: Parameters) -> Array:

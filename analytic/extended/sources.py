@@ -65,7 +65,9 @@ class Chained(Reweighted):
 
     @property
     def most(self) -> int:
-        return int(np.clip(2e8 / (self.gibbs.n * len(self.prior.layout.labels)), 16_000, 100_000))
+        return int(
+            np.clip(2e8 / (self.gibbs.target.n * len(self.prior.layout.labels)), 16_000, 100_000)
+        )
 
     def __copy__(self) -> "Chained":
         return replace(self, gibbs=copy(self.gibbs))
@@ -74,7 +76,7 @@ class Chained(Reweighted):
         return self.gibbs.draw(size, rng)
 
     def log_density(self, parameters: Parameters) -> Array:
-        return self.gibbs.log_density(parameters)
+        return self.gibbs.target.log_density(parameters)
 
     def log_evidence(self) -> tuple[float, float]:
         raise NoExactPosterior("a Gibbs sampler gives no evidence; rank the fits with tz.compare")

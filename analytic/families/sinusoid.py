@@ -1,6 +1,5 @@
 """A sinusoid of unknown frequency: a regression at each frequency, and their mixture."""
 
-from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -15,6 +14,7 @@ from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.layout import Layout, Variable
 from tszoo.analytic.families.analysis import GaussianAnalysis
 from tszoo.analytic.families.fourier import FourierSums, geometric_sums
+from tszoo.analytic.families.frequency_peaks import Peaks, SimulatedFrequency
 from tszoo.analytic.gaussian.conditional import Conditional, batch_size, condition, log_evidence
 from tszoo.analytic.gaussian.factor import Factor, log_det, square_root
 from tszoo.analytic.gaussian.laws import Law, Laws, between, log_laws, require_support
@@ -27,7 +27,6 @@ from tszoo.analytic.gaussian.priors import (
     require_posterior,
 )
 from tszoo.analytic.marginals.base import Marginal, Steps
-from tszoo.analytic.posterior.base import Posterior
 from tszoo.analytic.posterior.grid import GridPosterior, refine
 from tszoo.analytic.posterior.joint_prior import Block, JointPrior
 from tszoo.analytic.posterior.simulated import Pool, Simulated, Source
@@ -190,7 +189,10 @@ class UnknownFrequency(GaussianAnalysis["FrequencyPosterior"]):
 
     def simulated(self, prior: JointPrior, rows: int, source: Source, pool: Pool) -> Simulated:
         posterior = SimulatedFrequency(prior, self.data, rows, source, pool)
-        posterior.analysis = self
+        posterior.bounds, posterior.cell = (
+            self.bounds,
+            1 / (_CELLS_PER_CYCLE * self.span * self.harmonics),
+        )
         return posterior
 
     def mle(self) -> Estimate:
@@ -233,42 +235,13 @@ class UnknownFrequency(GaussianAnalysis["FrequencyPosterior"]):
         self.warn_if_at_a_bound(self.posterior.marginal("frequency").median())
 
 
-class Peaks(Posterior):
-    """A posterior with an unknown frequency."""
-
-    analysis: UnknownFrequency
-
-    @abstractmethod
-    def _cells(self) -> tuple[Array, Array, Array, Array]:
-        """In order: their centres, half widths and masses, and heights with no false valleys."""
-
-    def _top(self, centres: Array, heights: Array, ends: list[float]) -> float:
-        return float(centres[heights.argmax()])
-
-    def peaks(self, min_mass: float = 0.001) -> pd.DataFrame:
-        """Each peak of the frequency's density, with its mass, heaviest first."""
-        centre, half, weights, height = self._cells()
-        falling = np.diff(height) < 0
-        valley = np.r_[False, False, falling[:-1] & ~falling[1:]][: len(centre)]
-        apart = np.r_[False, np.diff(centre) > 1.5 * (half[1:] + half[:-1])]
-        starts = np.r_[0, np.flatnonzero(valley | apart)]
-        stops, mass = np.r_[starts[1:], len(centre)], np.add.reduceat(weights, starts)
-        found = []
-        for i in np.argsort(-mass)[: max(1, int((mass >= min_mass).sum()))]:
-            own = np.s_[starts[i] : stops[i]]
-            ends = [(centre - half)[own][0], (centre + half)[own][-1]]
-            top = self._top(centre[own], height[own], ends)
-            found.append([top, 1 / top, mass[i], *ends])
-        index = pd.RangeIndex(1, len(found) + 1, name="mode")
-        return pd.DataFrame(found, index, ["frequency", "period", "mass", "from", "to"])
-
-
 class FrequencyPosterior(GridPosterior, Peaks):
     """The Bayesian periodogram."""
 
     def __init__(self, analysis: UnknownFrequency) -> None:
         prior, bounds = analysis.prior, analysis.bounds
         super().__init__(prior, prior.blocks, analysis.data, len(analysis.times))
+        self.bounds = bounds
         self.analysis, self._score = analysis, partial(log_evidence, prior=prior.blocks[0].prior)
         centres, widths, evidence = analysis.search(self._score, 1e-8)
         self._lay(centres, widths, evidence - np.log(bounds.upper - bounds.lower))
@@ -293,19 +266,3 @@ class FrequencyPosterior(GridPosterior, Peaks):
     def _cells(self) -> tuple[Array, Array, Array, Array]:
         half = self.widths[:, 0] / 2
         return self.states[:, 0], half, self.weights, self.weights / half
-
-
-class SimulatedFrequency(Simulated, Peaks):
-    """Its peaks come from a histogram, and each is placed at its median."""
-
-    def _cells(self) -> tuple[Array, Array, Array, Array]:
-        width = 1 / (_CELLS_PER_CYCLE * self.analysis.span * self.analysis.harmonics)
-        cells = (self.pool.draws["frequency"] / width).astype(int)
-        mass = np.bincount(cells - cells.min(), self.pool.weights.share)
-        held, height = np.flatnonzero(mass), np.convolve(mass, [1, 2, 1])[1:-1]
-        centre = (cells.min() + held + 0.5) * width
-        return centre, np.full(len(held), width / 2), mass[held], height[held]
-
-    def _top(self, centres: Array, heights: Array, ends: list[float]) -> float:
-        marginal = self.marginal("frequency")
-        return float(marginal.ppf(marginal.cdf(ends).mean()))

@@ -64,7 +64,7 @@ class Posterior(Displayed):
     """Functions of the parameters that have marginals too."""
 
     def __init__(self, prior: JointPrior, data: Data, rows: int) -> None:
-        self.layout, self._data, self._rows = prior.layout, data, rows
+        self.layout, self.data, self._rows = prior.layout, data, rows
         self.prior = prior.text
         """The prior that was used, in words."""
         self._marginals: dict[str, Marginal] = {}
@@ -158,5 +158,5 @@ class Posterior(Displayed):
         ]
         if self.log_evidence_error:
             notes.append(f"Log evidence: {self.log_evidence:.3f} ± {self.log_evidence_error:.3f}")
-        title = f"{self.kind} posterior for {self._data.describe(self._rows)}"
+        title = f"{self.kind} posterior for {self.data.describe(self._rows)}"
         return title, self.summary().drop(list(discrete)), notes

@@ -53,7 +53,7 @@ class SinglePosterior(Mixture):
         scale = post.spread[0] @ post.spread[0].T
         labels = tuple(self.labels[:-1])
         return Conjugate(
-            post.mean[0], scale, 2 * post.shape[0], 2 * post.scale[0], labels, self._data.length
+            post.mean[0], scale, 2 * post.shape[0], 2 * post.scale[0], labels, self.data.length
         )
 
     def coefficients(self) -> Any:

@@ -11,7 +11,7 @@ from tszoo import responses
 from tszoo.analytic.data.arguments import Array, Seed
 from tszoo.analytic.data.layout import subset, vectors
 from tszoo.analytic.families.ar import ARAnalysis, derived
-from tszoo.analytic.families.sinusoid import Peaks
+from tszoo.analytic.families.frequency_peaks import Peaks
 from tszoo.analytic.posterior.base import Ratio
 from tszoo.analytic.process import dynamics
 from tszoo.analytic.process.autoregression import Autoregression

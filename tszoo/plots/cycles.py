@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from tszoo.analytic.classical.describe import periodogram
 from tszoo.analytic.data.arguments import MAX_COEFFICIENTS, Array, percent_labels, tails, whole
 from tszoo.analytic.data.layout import spaced
-from tszoo.analytic.families.sinusoid import Peaks
+from tszoo.analytic.families.frequency_peaks import Peaks
 from tszoo.analytic.process.theory import reciprocal_roots
 from tszoo.fits import ARFit, TARFit
 from tszoo.fits.base import Fit
@@ -107,19 +107,19 @@ def frequency(source: Source, *, axes: Any = None) -> Array:
     require_source("frequency", source)
     if not isinstance(posterior := exact_of(source), Peaks):
         raise wrong_family("frequency", source, "a Sinusoid of unknown frequency")
-    analysis, modes, marginal = (
-        posterior.analysis,
+    bounds, modes, marginal = (
+        posterior.bounds,
         posterior.peaks(),
         posterior.marginal("frequency"),
     )
     axes = overall, close = panels(axes, 2, 2, (WIDTH, 3), width_ratios=[3, 2])
 
-    raw = periodogram(analysis.data.series)
+    raw = periodogram(posterior.data.series)
     overall.plot(raw.index, raw / raw.max(), color=GREY, linewidth=0.7, label="periodogram, scaled")
     overall.vlines(modes["frequency"], 0, modes["mass"], color=BLUE)
     overall.plot(modes["frequency"], modes["mass"], "o", color=BLUE, markersize=4, label="mode")
-    pad = 0.02 * (analysis.bounds.upper - analysis.bounds.lower)
-    overall.set(xlim=(analysis.bounds.lower - pad, analysis.bounds.upper + pad), ylim=(0, 1.05))
+    pad = 0.02 * (bounds.upper - bounds.lower)
+    overall.set(xlim=(bounds.lower - pad, bounds.upper + pad), ylim=(0, 1.05))
     name(overall, PER_STEP, "posterior mass")
     legend(overall, above=True)
 
