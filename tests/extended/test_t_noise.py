@@ -213,3 +213,13 @@ def test_an_exact_fit_imports_no_pymc():
     assert subprocess.check_output([sys.executable, "-c", code], encoding="latin-1").endswith(
         "False\n"
     )
+
+
+def test_a_fit_says_when_the_tails_are_heavier_than_its_default_allows():
+    cauchy = np.random.default_rng(0).standard_cauchy(200)
+    assert "presses on its default bound" in str(quick(MODEL, cauchy))
+    assert "presses" not in str(quick(MODEL, np.random.default_rng(0).standard_t(4, 200)))
+    free = quick(tz.AR(1, noise="t", prior={"nu": pm.Gamma.dist(2, 0.1)}), cauchy)
+    lower, upper = free.exact.marginal("nu").interval(0.999)
+    assert lower < 1 < upper < 2
+    assert "presses" not in str(free)
