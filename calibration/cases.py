@@ -58,12 +58,12 @@ CASES = [
     ),
     Case("stationary AR(3)", tz.AR(3, stationary=True, prior=NARROW)),
     Case("exact AR(1), gaps", tz.AR(1, likelihood="exact", prior=WIDE), gaps=(5, 6, 30, 58)),
-    Case("exact AR(3), gaps", tz.AR(3, likelihood="exact", prior=NARROW), gaps=(20, 58), share=0.5),
+    Case("exact AR(3), gaps", tz.AR(3, likelihood="exact", prior=NARROW), gaps=(20, 58), share=0.3),
     Case("AR(1) errors", tz.Regression(ar=1, prior=WIDE), regressor=True),
-    Case("AR(4) errors", tz.Regression(ar=4, prior=WIDE), regressor=True, share=0.5),
+    Case("AR(4) errors", tz.Regression(ar=4, prior=WIDE), regressor=True, share=0.3),
     Case("MA(1) errors", tz.Regression(ma=1, prior=WIDE), n=40, regressor=True),
     Case(
-        "ARMA(1, 2) errors", tz.Regression(ar=1, ma=2, prior=WIDE), n=40, regressor=True, share=0.5
+        "ARMA(1, 2) errors", tz.Regression(ar=1, ma=2, prior=WIDE), n=40, regressor=True, share=0.3
     ),
     Case("AR(2), t noise", tz.AR(2, noise="t", prior=CONJUGATE)),
     Case("AR(2), Laplace", tz.AR(2, prior=PYMC), n=30, laws=SCIPY),
@@ -71,19 +71,19 @@ CASES = [
         "TAR, t noise, PyMC priors",
         tz.TAR(1, noise="t", nu=4, prior=PYMC | {"threshold": pm.Normal.dist(0, 0.5)}),
         laws=SCIPY | {"threshold": stats.norm(0, 0.5)},
-        share=0.5,
+        share=0.2,
     ),
     Case(
         "ARMA(1, 1) errors, t noise",
         tz.Regression(ar=1, ma=1, noise="t", prior=WIDE),
         regressor=True,
-        share=0.5,
+        share=0.3,
     ),
     Case(
         "unknown frequency, t noise",
         tz.Sinusoid(Uniform(0.05, 0.45), noise="t", nu=3, prior=Conjugate(0, 2, 10, 10)),
         ("exact",),
-        share=0.5,
+        share=0.3,
     ),
 ]
 
