@@ -75,6 +75,8 @@ def _slow(job: Job, longest: int) -> Job:
 
 
 def jobs() -> Iterator[tuple[str, Job]]:
+    import pymc as pm
+
     def fits(model: Any, kind: str, longest: int = LENGTHS[-1]) -> Iterator[tuple[str, Job]]:
         name = f"`{model!r}`" + {"gaps": ", 1% gaps"}.get(kind, "")
         if model.bind(*_data(kind, 200)).posterior:
@@ -93,6 +95,20 @@ def jobs() -> Iterator[tuple[str, Job]]:
     yield from fits(tz.Regression(ar=1, ma=1), "regression")
     yield from fits(tz.Regression(ma=4), "regression", 10_000)
     yield from fits(tz.AR(2, likelihood="exact"), "gaps")
+    laplace = tz.AR(2, prior={"phi": pm.Laplace.dist(0, 1)})
+    yield "`AR(2)`, Laplace prior, `fit`", on_data("ar", partial(fit, laplace))
+    for model, longest in (
+        (tz.AR(2, noise="t"), LENGTHS[-1]),
+        (tz.Regression(ar=1, noise="t"), 10_000),
+        (tz.TAR(2, noise="t"), 10_000),
+    ):
+        yield f"`{model!r}` `fit`", _slow(on_data("tar", partial(fit, model)), longest)
+    yield "`AR(2)` `update`", on_fit(tz.AR(2), "ar", lambda f: f.update(0.0))
+    yield "`AR(2)` `backtest`", on_data("ar", partial(tz.backtest, tz.AR(2), steps=5))
+    yield (
+        "`TAR(2)` `impulse_response(20)`",
+        on_fit(tz.TAR(2), "tar", lambda f: f.impulse_response(20)),
+    )
     for p in (2, 12):
         ar, tar = tz.AR(p), tz.TAR(p)
         yield from fits(ar, "ar")

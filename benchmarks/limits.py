@@ -62,7 +62,9 @@ CASES = {
     "AR(2) errors, regressors": Case(
         199, lambda n: used(tz.Regression(ar=2), noise(2000), noise(2000, n))
     ),
-    "AR(2) with t noise, rows": Case(990_000, lambda n: used(tz.AR(2, noise="t"), noise(n))),
+    "AR(2) with t noise, rows": Case(
+        990_000, lambda n: used(tz.AR(2, noise="t"), noise(n), draws=100)
+    ),
     "draws a chain": Case(1_550_000, lambda n: used(tz.AR(2), noise(100), draws=n)),
     "forecast, steps": Case(
         15_500, lambda n: then(fit(tz.TAR(2), noise(99)), lambda f: f.forecast(n).summary())

@@ -40,7 +40,7 @@ def ranks(arguments: argparse.Namespace, mapper: Any) -> bool:
         "50% at 10",
         "90% at 10",
     ]
-    row("case", "method", "smallest p", *rates, header=True)
+    row("case", "method", "runs", "smallest p", *rates, header=True)
     p_values, run = [], partial(calibrate, replications=arguments.replications, mapper=mapper)
     for case in (case for case in CASES if re.search(arguments.only, case.name)):
         for method in case.methods:
@@ -49,6 +49,7 @@ def ranks(arguments: argparse.Namespace, mapper: Any) -> bool:
             row(
                 case.name,
                 method,
+                len(outcome.replications),
                 f"{p_values[-1].min():.2g}",
                 *outcome.replications[rates].astype(float).mean(),
             )

@@ -77,7 +77,7 @@ class WithOptions(Model):
         if self.noise == "normal":
             pm.Normal("y", mu, v**0.5, observed=y)
         else:
-            nu = self.nu or Given(self._laws)("nu", pm.HalfFlat)
+            nu = self.nu or Given({"nu": DEFAULT_NU, **self._laws})("nu", pm.HalfFlat)
             pm.StudentT("y", nu=nu, mu=mu, sigma=v**0.5, observed=y)
 
     def _noise_parameters(self, nu: float | None) -> dict[str, Any]:

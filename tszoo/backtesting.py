@@ -1,6 +1,5 @@
 """Rolling-origin evaluation: refit to the past, forecast, and score against what happened."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ import pandas as pd
 from tszoo.analytic.data.arguments import (
     MAX_LENGTH,
     Array,
-    ModelWarning,
     Seed,
     generator,
     percent_labels,
@@ -95,7 +93,9 @@ def backtest(
 
 
 def _forecast(bound: Bound, steps: int, x: Array | None, rng: np.random.Generator) -> Array:
-    with warnings.catch_warnings():  # the whole series has had its say, once
-        warnings.simplefilter("ignore", ModelWarning)
+    if bound.posterior:
+        parameters = bound.posterior.typical(CHAINS * DRAWS)
+    else:
         fit = quickest_fit(bound, DRAWS, CHAINS, rng)
-    return future_paths(fit.require_process(), fit.parameters, steps, x, False, rng)[0]
+        bound, parameters = fit.require_process(), fit.parameters
+    return future_paths(bound, parameters, steps, x, False, rng)[0]

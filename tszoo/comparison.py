@@ -82,11 +82,17 @@ def sensitivity(
 
     The table is indexed by parameter and prior. It is exact, or from NUTS where it cannot be.
     """
+
+    def under(prior: Any) -> Any:
+        return replace(model, prior=prior)  # type: ignore[call-arg]
+
+    if isinstance(priors, Iterable) and not isinstance(priors, Mapping):
+        priors = [under(prior).prior for prior in priors]  # as a model prints them
     if not isinstance(priors, Iterable) or not (named := _named(priors)):
         raise ValueError(f"priors must be a list or dict of priors, got {priors!r}")
     tables = {}
     for name, prior in named.items():
-        variant = replace(model, prior=prior)  # type: ignore[call-arg]
+        variant = under(prior)
         if posterior := variant.bind(y, x).posterior:
             tables[name] = posterior.summary(prob)
         else:

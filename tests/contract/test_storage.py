@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pymc as pm
 import pytest
 import xarray as xr
 from distributed import Client, LocalCluster
@@ -135,6 +136,14 @@ def test_a_format_2_file_keeps_its_calendar_and_levels():
     assert list(future) == list(
         pd.date_range("2024-03-25", "2024-03-31", tz="Asia/Jerusalem").delete([4, 5])
     )
+
+
+def test_a_format_2_file_keeps_its_laws_and_its_noise():
+    fit = tz.load(SAVED / "format2_laws.nc")
+    prior = {"phi": pm.Truncated.dist(pm.Laplace.dist(0.5, 1), 0), "v": pm.HalfCauchy.dist(2) ** 2}
+    assert fit.model == tz.Regression(ar=1, noise="t", prior=prior)
+    assert "nu ~ 2 + Gamma(2, 0.1)" in fit.prior
+    assert fit.check().passed
 
 
 @pytest.mark.parametrize("name", EXPECTED)

@@ -264,3 +264,9 @@ def test_a_wrong_stand_in_changes_nothing_and_a_wrong_weight_fails_the_audit(mon
     assert tz.check(right.idata, model.exact(Y)).passed
     monkeypatch.setattr(Reweighted, "log_weights", lambda self, at: np.zeros(len(at["v"])))
     assert "the reweighted posterior is not" in quick(model, Y).check().failures[0]
+
+
+def test_sensitivity_names_the_laws():
+    table = tz.sensitivity(tz.AR(1), Y, [None, {"phi": pm.Laplace.dist(0, 0.1)}])
+    means = table.loc["phi[1]", "mean"]
+    assert 0 < means["{'phi': Laplace(0, 0.1)}"] < means["None"]
