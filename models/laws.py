@@ -126,7 +126,8 @@ def _text(value: Any) -> str:
 @lru_cache(maxsize=256)
 def _compiled(law: PyMCLaw, shape: tuple[int, ...]) -> Any:
     value = pt.tensor(shape=(None, *shape))
-    return pytensor.function([value], pm.logp(law.dist(shape), value), mode=MODE)
+    rv = law.dist(shape if law.shape else ())  # a scalar one broadcasts as it is
+    return pytensor.function([value], pm.logp(rv, value), mode=MODE)
 
 
 @lru_cache(maxsize=256)

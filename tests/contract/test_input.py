@@ -1,6 +1,7 @@
 """Data as people hold it."""
 
 import io
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -75,6 +76,8 @@ def test_each_way_to_mark_a_missing_value():
     ],
 )
 def test_a_bad_series_is_refused(model, y, message):
+    if message == "too few points" and hasattr(model, "prior"):  # a proper one needs no minimum
+        model = replace(model, prior=None)
     with pytest.raises(ValueError, match=message):
         tz.fit(model, y)
 
