@@ -1,11 +1,12 @@
 """Printing, imports and the bundled data."""
 
 import inspect
+import pickle
 import pydoc
 import subprocess
 import sys
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import fields
 
 import arviz as az
 import matplotlib.pyplot as plt
@@ -59,7 +60,7 @@ def test_models_are_frozen_values_that_print_as_they_are_written():
     )
     for model in [BOOK_TAR, *(case.model for case in CASES.values())]:
         laws = isinstance(getattr(model, "prior", None), Mapping)  # which print as formulas
-        again = replace(model) if laws else eval(repr(model), names)
+        again = pickle.loads(pickle.dumps(model)) if laws else eval(repr(model), names)
         assert (again, hash(again)) == (model, hash(model))
         assert "y[t]" in model._repr_html_()
         with pytest.raises(AttributeError):

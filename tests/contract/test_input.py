@@ -76,7 +76,8 @@ def test_each_way_to_mark_a_missing_value():
     ],
 )
 def test_a_bad_series_is_refused(model, y, message):
-    if message == "too few points" and hasattr(model, "prior"):  # a proper one needs no minimum
+    exact = getattr(model, "likelihood", None) == "exact"
+    if message == "too few points" and exact and model.prior:  # two rows are enough for its laws
         model = replace(model, prior=None)
     with pytest.raises(ValueError, match=message):
         tz.fit(model, y)
