@@ -19,11 +19,9 @@ from tszoo.analytic.families.stationary_ar import StationaryAR
 from tszoo.analytic.families.tar.analysis import TARAnalysis
 from tszoo.analytic.gaussian.factor import triangular_factor
 from tszoo.models.fast.form import Tensors, times
+from tszoo.models.fast.log_kernel import LogKernel, in_blocks
 from tszoo.models.innovations import shocks
 from tszoo.models.kalman import Kalman
-
-GROUP = 8
-"""The rows that share a logarithm, which is most of the cost of a t likelihood."""
 
 
 class Likelihood(NamedTuple):
@@ -63,18 +61,16 @@ def _linear(shape: None, data: Tensors, at: Tensors) -> TensorVariable:
         return _of_errors(times(data["factor"], _weights(at)), data, at)
     nu, rows = at["nu"][0], data["rows"]
     scaled = _weights(at) / pt.sqrt(nu * at["v"][0])
-    terms = (1 + (rows.reshape((-1, rows.type.shape[2])) @ scaled) ** 2).reshape((GROUP, -1))
-    kernel = -(nu + 1) / 2 * pt.log(pt.prod(terms, axis=0, no_zeros_in_input=True)).sum()
+    kernel = -(nu + 1) / 2 * LogKernel()(rows, scaled)[0]
     return kernel + _constant(data["n"], at) - data["n"] * at["log_v"][0] / 2
 
 
 def _linear_data(rows: LinearRows, student: bool) -> Likelihood:
-    n, width = rows.table.shape
+    n = len(rows.table)
     if not student:
         root = triangular_factor(list(rows.table.T), intercept=False)
         return Likelihood(_linear, None, {"n": np.array(n), "factor": root}, {})
-    padded = np.pad(rows.table, [(0, -n % GROUP), (0, 0)]).reshape(-1, GROUP, width)
-    return Likelihood(_linear, None, {"n": np.array(n)}, {"rows": padded})
+    return Likelihood(_linear, None, {"n": np.array(n)}, {"rows": in_blocks(rows.table)})
 
 
 def _wave(harmonics: int, data: Tensors, at: Tensors) -> TensorVariable:
