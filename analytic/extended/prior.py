@@ -121,6 +121,8 @@ class MixedPrior(JointPrior):
             tried = law.draw((max(size, 10_000), *shape), rng)
             if name in self.regions:
                 tried = tried[inside(self.regions[name], tried)]
+            if name in ("v", "nu"):  # a far tail of the law may be negative
+                tried = tried[(tried.reshape(len(tried), -1) > 0).all(axis=1)]
             if len(kept := np.concatenate([kept, tried])) >= size:
                 return kept[:size]
         raise ValueError(f"too little of the prior for {name!r} is allowed for it to be drawn from")
