@@ -55,7 +55,7 @@ def _compiled_t() -> Any:
         now, before, earlier = (pm.Data(name, np.zeros(3)) for name in ("now", "before", "earlier"))
         intercept, phi = pm.Flat("intercept"), pm.Flat("phi", shape=2)
         v = pm.Deterministic("v", pm.math.exp(pm.Flat("log_v")))
-        nu = pm.Deterministic("nu", 2 + pm.Gamma("excess", 2, 0.1))
+        nu = pm.Gamma("nu", 2, 0.1)
         mu = intercept + phi[0] * before + phi[1] * earlier
         pm.StudentT("y", nu=nu, mu=mu, sigma=v**0.5, observed=now)
     return nutpie.compile_pymc_model(model)

@@ -113,7 +113,7 @@ def _stationary(order: int, propose: Any) -> Array:
 def draw_truth(case: Case, rng: np.random.Generator) -> dict[str, Any]:
     """Parameters from the model's prior, named as `simulate` takes them."""
     model = case.model
-    nu = {"nu": 2 + rng.gamma(2, 10)} if model.noise == "t" and model.nu is None else {}
+    nu = {"nu": rng.gamma(2, 10)} if model.noise == "t" and model.nu is None else {}
     if not case.laws:
         return _from_the_books_prior(model, rng) | nu
     sizes = dict.fromkeys(["intercept", "phi", "v"], 2) if isinstance(model, tz.TAR) else {}

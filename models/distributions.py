@@ -44,18 +44,6 @@ def Squared(name: str, sigma: type[pm.Distribution], scale: Any, **options: Any)
     )
 
 
-def Shifted(name: str, lowest: float, alpha: float, rate: float) -> TensorVariable:
-    """lowest + Gamma(alpha, rate)."""
-    return pm.CustomDist(
-        name,
-        *np.array([lowest, alpha, rate]),
-        dist=lambda lowest, alpha, rate, size: lowest + pm.Gamma.dist(alpha, rate, size=size),
-        logp=lambda nu, lowest, alpha, rate: pm.logp(pm.Gamma.dist(alpha, rate), nu - lowest),
-        default_transform=Interval(lowest, None),
-        class_name="ShiftedGamma",
-    )
-
-
 def OrderedUniform(name: str, lower: float, upper: float, **options: Any) -> TensorVariable:
     """Two independent uniforms, sorted."""
 

@@ -13,10 +13,10 @@ from pytensor.tensor import TensorVariable
 from scipy.linalg import block_diag, solve_triangular
 
 from tszoo.analytic.data.arguments import Array
-from tszoo.analytic.gaussian.laws import Laws, ShiftedGamma
+from tszoo.analytic.gaussian.laws import Gamma, Laws
 from tszoo.analytic.gaussian.priors import Conjugate, Independent, Prior
 from tszoo.analytic.gaussian.variance_priors import HalfNormal, InverseGamma
-from tszoo.models.distributions import Jeffreys, Shifted, Squared
+from tszoo.models.distributions import Jeffreys, Squared
 
 
 class Given:
@@ -31,8 +31,8 @@ class Given:
         """Declare a variable with its law, or if it has none, as `default(name, *parameters)`."""
         if (law := self.laws.get(name)) is None:
             return default(name, *parameters, dims=dims)
-        if isinstance(law, ShiftedGamma):
-            return Shifted(name, law.lowest, law.alpha, law.rate)
+        if isinstance(law, Gamma):
+            return pm.Gamma(name, law.alpha, law.rate)
         model = pm.modelcontext(None)
         rv = law.dist(tuple(len(model.coords[dim]) for dim in dims))
         options = {"default_transform": log} if law.family == "Squared" else {}

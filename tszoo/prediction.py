@@ -25,12 +25,14 @@ from tszoo.analytic.data.layout import count, spaced, subset, vectors
 from tszoo.analytic.data.regressors import future_regressors
 from tszoo.analytic.display import Displayed
 from tszoo.analytic.process.base import Distribution, GapError, is_discrete, log_density
+from tszoo.analytic.process.noise import NORMAL
 from tszoo.models.base import Bound
 from tszoo.trees import over_time
 
 _BLOCK = 2_000_000  # values held at once
 RUNAWAY = 2
 """A draw runs away if, over the forecast, it would grow this many times more than the data do."""
+CLIPPED = 0.005
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,11 +42,31 @@ class Forecast(Displayed):
     draws: xr.DataArray
     set_aside: float = 0.0
     """The share of the posterior that would have run away, and that the paths leave out."""
+    heavy: bool = False
+    """Whether the tails may be too heavy for a mean or an sd to exist."""
+
+    @property
+    def _paths(self) -> Array:
+        return self.draws.values.reshape(-1, self.draws.sizes["time"])
+
+    def _tamed(self) -> tuple[Array, Array]:
+        """The paths whose moments are shown, and the steps at which they have been clipped."""
+        paths = self._paths
+        if not self.heavy:
+            return paths, np.zeros(paths.shape[1], bool)
+        clipped = paths.clip(*np.quantile(paths, [CLIPPED, 1 - CLIPPED], axis=0))
+        with np.errstate(over="ignore", invalid="ignore"):
+            unstable = ~(paths.std(axis=0) <= 1.3 * clipped.std(axis=0))
+        return np.where(unstable, clipped, paths), unstable
 
     def summary(self, prob: float = 0.95) -> pd.DataFrame:
-        """Each step's mean, standard deviation, median and central interval."""
-        ends, paths = tails(prob), self.draws.values.reshape(-1, self.draws.sizes["time"])
-        columns = {"mean": paths.mean(axis=0), "sd": paths.std(axis=0)}
+        """Each step's mean, standard deviation, median and central interval.
+
+        If the forecast is `heavy`, then at any step where its extremes would rule the mean and sd,
+        those are of the paths clipped to their central 99%.
+        """
+        ends, paths, (tamed, _) = tails(prob), self._paths, self._tamed()
+        columns = {"mean": tamed.mean(axis=0), "sd": tamed.std(axis=0)}
         quantiles = np.quantile(paths, [ends[0], 0.5, ends[1]], axis=0)
         lower, upper = percent_labels(ends)
         wild = columns["sd"] > np.ptp(np.quantile(paths, [0.05, 0.95], axis=0), axis=0)
@@ -64,7 +86,7 @@ class Forecast(Displayed):
         """
         if not callable(event):
             raise ValueError(f"event must be a function of one path, got {event!r:.60}")
-        paths, happened = self.draws.values.reshape(-1, self.draws.sizes["time"]).copy(), 0
+        paths, happened = self._paths.copy(), 0
         for path in paths:
             if (answer := np.asarray(event(path))).dtype != bool or answer.size != 1:
                 raise ValueError(
@@ -77,6 +99,11 @@ class Forecast(Displayed):
     def _display(self) -> tuple[str, pd.DataFrame | None, list[str]]:
         table = self.summary()
         more = [f"The first 24 of {len(table):,} steps; summary() has all."] * (len(table) > 24)
+        if steps := self._tamed()[1].sum():
+            more.append(
+                f"The tails are heavy: at {steps} of the {len(table)} steps, the mean and sd are "
+                "of the paths clipped to their central 99%."
+            )
         if self.set_aside:
             more.append(
                 f"This assumes that the series does not run away: {self.set_aside:.2%} of the "
@@ -147,7 +174,8 @@ def forecast(
         raise ValueError(f"{steps:,} steps pass the last date that pandas can hold") from None
     x = _with_future(bound, x, index, _start(bound))
     paths, set_aside = future_paths(bound, parameters, steps, x, keep_explosive, rng)
-    return Forecast(over_time(paths, shape, index, series.name), set_aside)
+    heavy = bound.process.noise != NORMAL
+    return Forecast(over_time(paths, shape, index, series.name), set_aside, heavy)
 
 
 def _start(bound: Bound) -> int:
@@ -218,7 +246,7 @@ def quantile(bound: Bound, parameters: Parameters, level: float) -> Array:
 
 def fitted(bound: Bound, parameters: Parameters) -> pd.DataFrame:
     """The mean and sd of each time's one-step predictive distribution."""
-    parameters = _enough(bound, parameters)
+    parameters = bound.process.noise.typical(_enough(bound, parameters))
     y = bound.data.y[bound.times]
     first, second = np.zeros((2, len(y)))
     for (_, at), predicted in _one_step(bound, parameters, bound.times):

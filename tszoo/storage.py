@@ -23,7 +23,7 @@ from tszoo.analytic.data.regressors import Regressors
 from tszoo.analytic.data.series import Series
 from tszoo.analytic.data.timeline import Timeline
 from tszoo.analytic.families.tar.regimes import RecordedPartition
-from tszoo.analytic.gaussian.laws import ByVariable, Law, ShiftedGamma
+from tszoo.analytic.gaussian.laws import ByVariable, Gamma, Law
 from tszoo.analytic.gaussian.priors import RegimePrior, Trimmed
 from tszoo.checking import Check
 from tszoo.migrations import from_format_1
@@ -47,7 +47,7 @@ _CLASSES = (
     *(getattr(priors, name) for name in priors.__all__),
     ByVariable,
     RecordedPartition,
-    ShiftedGamma,
+    Gamma,
     RegimePrior,
     Trimmed,
 )

@@ -175,6 +175,8 @@ class Extended(Analysis[Simulated]):
                 source.draw(source.first, rng)
                 pool = Pool.of(source, layout, source.first, rng)
         grown = pool.grown(source, rng)
+        if isinstance(source, Chained):  # a chain may only now have found them
+            source.gibbs.target.refuse_ties(source.gibbs.chains)
         posterior = self.plain.simulated(self.prior, len(self.times), source, grown)
         posterior.derived = self.plain.derived
         return posterior

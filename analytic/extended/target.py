@@ -138,16 +138,18 @@ class Target:
         nu = max(0.8 * nu, float(self.law.support()[0])) if self.law else nu
         best = chains[chains.log_v.min(axis=1).argmin(keepdims=True)]
         for table, block in zip(self.rows.tables(best.states), self.rows.blocks):
-            rows = np.flatnonzero(table.member[0])
-            needed = int((len(rows) * nu + len(block.coefficients)) / (nu + 1)) + 1
+            rows, k = np.flatnonzero(table.member[0]), len(block.coefficients)
+            needed = max(int((len(rows) * nu + k) / (nu + 1)) + 1, k + 2)
             if getattr(block.prior.noise, "beta", 0) or needed >= len(rows):
                 continue
-            closest = table.values[0, rows[np.argsort(best.squares[0, rows])[:needed]]]
-            beta = np.linalg.lstsq(closest[:, :-1], closest[:, -1])[0]
-            misfit = np.abs(closest[:, -1] - closest[:, :-1] @ beta).max()
-            if needed > len(beta) + 1 and misfit <= 1e-14 * np.abs(closest[:, -1]).max():
+            ordered = table.values[0, rows[np.argsort(best.squares[0, rows])]]
+            beta = np.linalg.lstsq(ordered[:needed, :-1], ordered[:needed, -1])[0]
+            rounding = 1e-14 * np.abs(ordered[:needed, -1]).max()
+            exact = np.abs(ordered[:, -1] - ordered[:, :-1] @ beta) <= rounding
+            if exact[:needed].all():
+                ties = int(exact.sum())
                 raise ValueError(
-                    f"the model fits at least {needed} of {len(rows)} rows exactly, as when y "
-                    "often repeats a value. Under t noise that drives v to zero, and there is no "
-                    "posterior. Use normal noise, or fix nu at a larger value"
+                    f"the model fits {ties} of {len(rows)} rows exactly, as when y often repeats "
+                    "a value. Under t noise that drives v to zero, and there is no posterior. Use "
+                    f"normal noise, or fix nu at {2 * len(rows) // max(len(rows) - ties, 1)} or more"
                 )

@@ -53,27 +53,28 @@ def log_laws(laws: Laws, parameters: Parameters) -> Array | float:
 
 
 @dataclass(frozen=True, repr=False)
-class ShiftedGamma(Law):
-    lowest: float
+class Gamma(Law):
+    """A law that needs no PyMC, which an exact fit should not wait for."""
+
     alpha: float
     rate: float
 
     def log_density(self, values: Array) -> Array:
-        scaled = self.rate * np.maximum(values - self.lowest, 0)
+        scaled = self.rate * np.maximum(values, 0)
         return xlogy(self.alpha - 1, scaled) - scaled + np.log(self.rate) - gammaln(self.alpha)
 
     def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-        return self.lowest + rng.gamma(self.alpha, 1 / self.rate, shape)
+        return rng.gamma(self.alpha, 1 / self.rate, shape)
 
     def support(self) -> tuple[Array, Array]:
-        return np.array(self.lowest), np.array(np.inf)
+        return np.array(0.0), np.array(np.inf)
 
     def __repr__(self) -> str:
-        return f"{self.lowest:g} + Gamma({self.alpha:g}, {self.rate:g})"
+        return f"Gamma({self.alpha:g}, {self.rate:g})"
 
 
-DEFAULT_NU = ShiftedGamma(2.0, 2.0, 0.1)
-"""The shift gives the noise, and so a forecast, a variance."""
+DEFAULT_NU = Gamma(2.0, 0.1)
+"""Juárez and Steel's (2010). It has no floor, because real shocks can have nu near 1."""
 
 
 @dataclass(frozen=True, repr=False)

@@ -45,7 +45,8 @@ class StudentT(NamedTuple):
     scale: Array
 
     def mean(self) -> Array:
-        return np.where(self.nu > 1, self.loc, np.nan)
+        """Its centre, which stands in for a mean where nu is 1 or less."""
+        return self.loc
 
     def std(self) -> Array:
         return self.scale * np.sqrt(variance_ratio(self.nu))
@@ -86,6 +87,10 @@ class NormalNoise:
         """Over v."""
         return np.ones(count(parameters))
 
+    def typical(self, parameters: Parameters) -> Parameters:
+        """The draws under which to state the noise's variance."""
+        return parameters
+
 
 @dataclass(frozen=True)
 class StudentNoise:
@@ -103,6 +108,10 @@ class StudentNoise:
 
     def variance(self, parameters: Parameters) -> Array:
         return variance_ratio(self.df(parameters))
+
+    def typical(self, parameters: Parameters) -> Parameters:
+        """With nu at its median, since one draw near 2 would make any average wild."""
+        return parameters | {"nu": np.full(count(parameters), np.median(self.df(parameters)))}
 
 
 type ProcessNoise = NormalNoise | StudentNoise

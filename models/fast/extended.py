@@ -18,7 +18,7 @@ from tszoo.analytic.extended.rows import ARMARows
 from tszoo.analytic.families.frequency_peaks import Peaks
 from tszoo.analytic.families.regression import CorrelatedErrors
 from tszoo.analytic.families.tar.analysis import TARAnalysis
-from tszoo.analytic.gaussian.laws import ShiftedGamma
+from tszoo.analytic.gaussian.laws import Gamma
 from tszoo.models.fast import coordinates
 from tszoo.models.fast.coordinates import Part
 from tszoo.models.fast.form import FastForm, Tensors, Terms
@@ -87,8 +87,7 @@ def fast_extended(analysis: Extended) -> FastForm:
     prior, layout, plain = analysis.prior, analysis.prior.layout, analysis.plain
     signs = {name: region.sign for name, region in prior.regions.items()}
     variables = [each for each in layout.variables.values() if each.name not in SUMMED]
-    floors = {n: law.lowest for n, law in prior.laws.items() if isinstance(law, ShiftedGamma)}
-    parts = [Part(v.name, v.shape, signs.get(v.name, 0), floors.get(v.name, 0)) for v in variables]
+    parts = [Part(v.name, v.shape, signs.get(v.name, 0)) for v in variables]
     places = layout.places(layout.labels_of(*(part.name for part in parts)))
     blocks, own = prior.blocks, likelihood(analysis)
     if analysis.given.anchor and isinstance(plain, CorrelatedErrors):
@@ -97,17 +96,14 @@ def fast_extended(analysis: Extended) -> FastForm:
     fixed = dict(own.fixed)
     if any(block.prior.held.any() or block.prior.noise.tail for block in blocks):  # else it is flat
         fixed |= prior_numbers([block.prior for block in blocks])
-    bent = (
-        any(signs.values())
-        or "frequency" in signs
-        or bool(prior.laws.keys() - floors.keys() - {*SUMMED})
-    )
+    given = {name for name, law in prior.laws.items() if isinstance(law, PyMCLaw)} - {*SUMMED}
+    bent = any(signs.values()) or "frequency" in signs or bool(given)
     fixed |= coordinates.learn(parts, prior, _draws(analysis), bent)
     if analysis.student and analysis.student.nu:
         fixed["fixed_nu"] = np.array([analysis.student.nu])
     laws: list[tuple[str, PyMCLaw | None]] = []
     for name, law in prior.laws.items():
-        if isinstance(law, ShiftedGamma):
+        if isinstance(law, Gamma):
             fixed |= {"alpha": np.array(law.alpha), "rate": np.array(law.rate)}
             laws.append((name, None))
         elif isinstance(law, PyMCLaw) and name not in SUMMED:

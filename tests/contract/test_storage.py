@@ -142,7 +142,7 @@ def test_a_format_2_file_keeps_its_laws_and_its_noise():
     fit = tz.load(SAVED / "format2_laws.nc")
     prior = {"phi": pm.Truncated.dist(pm.Laplace.dist(0.5, 1), 0), "v": pm.HalfCauchy.dist(2) ** 2}
     assert fit.model == tz.Regression(ar=1, noise="t", prior=prior)
-    assert "nu ~ 2 + Gamma(2, 0.1)" in fit.prior
+    assert "nu ~ Gamma(2, 0.1)" in fit.prior
     assert fit.check().passed
 
 

@@ -39,16 +39,16 @@ def agree(model, y, expected, x=None, sampled=True, **labels):
 
 
 def test_ar1_with_t_noise():
-    axes = np.linspace(-1, 1, 31), np.linspace(0.1, 1.1, 31), LOG_V[::2], np.linspace(-5, 5, 31)
-    c, phi, log_v, log_excess = np.meshgrid(*axes, indexing="ij", sparse=True)
-    nu, sd = 2 + np.exp(log_excess), np.exp(log_v / 2)
+    axes = np.linspace(-1, 1, 31), np.linspace(0.1, 1.1, 31), LOG_V[::2], np.linspace(-2, 5.5, 31)
+    c, phi, log_v, log_nu = np.meshgrid(*axes, indexing="ij", sparse=True)
+    nu, sd = np.exp(log_nu), np.exp(log_v / 2)
     rows = zip(HEAVY[1:], HEAVY)
     density = sum(stats.t.logpdf(now, nu, c + phi * before, sd) for now, before in rows)
-    density += stats.gamma.logpdf(nu - 2, 2, scale=10) + log_excess
+    density += stats.gamma.logpdf(nu, 2, scale=10) + log_nu
     expected = moments(density, intercept=c, phi=phi, v=sd**2)
     posterior = agree(tz.AR(1, noise="t"), HEAVY, expected, phi="phi[1]")
     below = special.softmax(density).sum(axis=(0, 1, 2)).cumsum()
-    edges = 2 + np.exp(axes[3] + 1 / 6)
+    edges = np.exp(axes[3] + 1 / 8)
     assert np.abs(posterior.marginal("nu").cdf(edges) - below).max() < 2 / 1000**0.5
 
 

@@ -158,7 +158,10 @@ def test_a_forecast_across_a_gap_follows_what_was_seen():
         (lambda: tz.AR(1, noise="t", likelihood="exact"), "needs normal noise"),
         (lambda: MODEL.simulate(9, seed=1, phi=0.5), "needs a value for nu"),
         (lambda: tz.AR(1).simulate(9, seed=1, phi=0.5, nu=3), "takes no nu"),
-        (lambda: MODEL.exact(np.repeat(noise(20), 5)), "fits at least 67 of 99 rows exactly"),
+        (
+            lambda: MODEL.exact(np.repeat(noise(20), 5)),
+            "fits 80 of 99 rows exactly.*nu at 10 or more",
+        ),
         (lambda: MODEL.exact(noise(50)).log_evidence, "gives no evidence"),
         (lambda: tz.fit(tz.TAR(1, noise="t"), lynx(), method="metropolis"), "normal noise"),
         (lambda: MODEL.exact(noise(1_300_000)), "over the limit"),
@@ -215,11 +218,41 @@ def test_an_exact_fit_imports_no_pymc():
     )
 
 
-def test_a_fit_says_when_the_tails_are_heavier_than_its_default_allows():
-    cauchy = np.random.default_rng(0).standard_cauchy(200)
-    assert "presses on its default bound" in str(quick(MODEL, cauchy))
-    assert "presses" not in str(quick(MODEL, np.random.default_rng(0).standard_t(4, 200)))
-    free = quick(tz.AR(1, noise="t", prior={"nu": pm.Gamma.dist(2, 0.1)}), cauchy)
-    lower, upper = free.exact.marginal("nu").interval(0.999)
-    assert lower < 1 < upper < 2
-    assert "presses" not in str(free)
+def test_the_default_finds_a_cauchys_tails_and_its_forecast_has_them():
+    fit = quick(MODEL, np.random.default_rng(0).standard_cauchy(1000), draws=5000)
+    lower, upper = fit.exact.marginal("nu").interval(0.999)
+    assert lower < 1 < upper < 1.5
+    forecast = fit.forecast(20)
+    table = forecast.summary()
+    close(table["97.5%"].median(), stats.cauchy.ppf(0.975), 0.3)
+    assert table["mean"].abs().max() < 1
+    assert table["sd"].max() < table["97.5%"].min()
+    assert "at 20 of the 20 steps" in str(forecast)
+    assert np.isfinite(fit.fitted()["mean"]).all()
+    assert np.isinf(fit.fitted()["sd"]).all()
+    normal = tz.plots.residuals(fit).flat[0].lines[0].get_ydata()
+    close(np.nanstd(normal), 1, 0.1)
+
+
+def test_a_few_draws_with_no_variance_leave_the_sd_and_the_spectrum_finite():
+    fit = quick(MODEL, np.random.default_rng(0).standard_t(3, 150), draws=2000)
+    assert 0 < (fit.draws["nu"] <= 2).mean() < 0.5
+    close(fit.fitted()["sd"].median(), 3**0.5, 0.3)
+    assert np.isfinite(fit.spectrum()).all().all()
+
+
+def test_a_law_that_reaches_below_zero_gives_no_negative_variance():
+    prior = {"phi": pm.Uniform.dist(-1, 1), "v": pm.Normal.dist(1, 0.3)}
+    fit = quick(tz.AR(1, intercept=False, prior=prior), noise(10))
+    assert np.isfinite(fit.prior_predictive(20_000, seed=1)).all().all()
+
+
+@pytest.mark.parametrize("n", [40, 300])
+@pytest.mark.parametrize("step", [0.25, 1.75, 2.25, 4])
+def test_rounded_data_are_fitted_or_refused_and_v_never_collapses(n, step):
+    y = np.round(np.random.default_rng(1).standard_t(5, n) / step)
+    if step < 1:
+        assert quick(MODEL, y).draws["v"].min() > 1
+    else:
+        with pytest.raises(ValueError, match="rows exactly"):
+            quick(MODEL, y)

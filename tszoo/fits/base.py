@@ -26,7 +26,6 @@ from tszoo.analytic.data.arguments import (
 )
 from tszoo.analytic.data.layout import Layout, count, subset
 from tszoo.analytic.display import Displayed, chances
-from tszoo.analytic.gaussian.laws import DEFAULT_NU
 from tszoo.analytic.posterior.base import Posterior, Ratio
 from tszoo.analytic.posterior.joint_prior import JointPrior
 from tszoo.analytic.process.noise import NORMAL
@@ -237,7 +236,10 @@ class Fit[M: Model](Displayed):
         return np.random.default_rng(ranks) if seed is None else generator(seed)
 
     def fitted(self) -> pd.DataFrame:
-        """One-step-ahead predictions: `observed`, and the predictive `mean` and `sd`."""
+        """One-step-ahead predictions: `observed`, and the predictive `mean` and `sd`.
+
+        Under t noise these are the centre, and the sd at the median nu: inf if that is 2 or less.
+        """
         return prediction.fitted(self.require_process(), self.parameters)
 
     def residuals(self) -> pd.Series:
@@ -309,7 +311,7 @@ class Fit[M: Model](Displayed):
     @property
     def _heavier_tails(self) -> str:
         if self.bound.process.noise != NORMAL:
-            return "a smaller nu, as in nu=1.5"
+            return "a smaller nu" if "nu" not in self.layout.variables else "NaN for wrong values"
         return "noise='t'" if self.bound.analysis else "Student t noise"
 
     def _more_memory(self, season: int | None) -> str:
@@ -360,18 +362,6 @@ class Fit[M: Model](Displayed):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_prior"}
 
-    def _nu_note(self) -> str:
-        """The data press on the bound if its excess is small, and as skewed as the prior's."""
-        if getattr(self.bound.resolved, "_laws", {}).get("nu") != DEFAULT_NU:
-            return ""
-        excess = self.parameters["nu"] - DEFAULT_NU.lowest
-        if excess.mean() > min(0.5, 1.7 * excess.std()):
-            return ""
-        return (
-            "nu presses on its default bound of 2. To allow heavier tails, give "
-            "prior={'nu': pm.Gamma.dist(2, 0.1)}"
-        )
-
     def _display(self) -> tuple[str, pd.DataFrame | None, list[str]]:
         chains, draws = self._shape
         title = f"{self.model!r} fitted to {self.bound.data.describe(len(self.bound.times))}"
@@ -394,7 +384,7 @@ class Fit[M: Model](Displayed):
         ]
         for column in table.columns.intersection(["ess_bulk", "ess_tail", "r_hat"]):
             table[column] = table[column].map(("{:.3f}" if column == "r_hat" else "{:.0f}").format)
-        notes += [*self.notes(), self._nu_note(), f"Calendar: {self.bound.data.series.calendar}"]
+        notes += [*self.notes(), f"Calendar: {self.bound.data.series.calendar}"]
         notes += [f"Prior: {self.prior}", method, self.why_exact or ""]
         if self.bound.analysis or not self._audit.failures:
             notes.append(self.adequacy().line)

@@ -69,7 +69,8 @@ class ARMAFit[M: AR | Regression](LinearFit[M]):
     def spectrum(self, frequency: ArrayLike | None = None, prob: float = 0.95) -> pd.DataFrame:
         """The spectral density's median and band, on the scale of the periodogram."""
         ma, v = vectors(self.parameters, "ma"), self.parameters["v"]
-        if not np.isfinite(v := v * self.bound.process.noise.variance(self.parameters)).all():
+        noise = self.bound.process.noise
+        if not np.isfinite(v := v * noise.variance(noise.typical(self.parameters))).all():
             raise ValueError("t noise with nu of 2 or less has no variance, and so no spectrum")
         return dynamics.spectrum_table(self.polynomial(), ma, v, frequency, prob)
 

@@ -93,7 +93,7 @@ def residuals(fit: Fit, *, axes: Any = None) -> Array:
     """Standardised one-step errors: over time, by prediction, their ACF, and a normal Q-Q plot."""
     require_fit("residuals", fit)
     bound, fitted = fit.bound, fit.fitted()
-    errors = (fitted["observed"] - fitted["mean"]) / fitted["sd"]
+    errors = fit.residuals()
     spaced_out, n = on_timeline(len(bound.data.series), bound.times, errors), len(errors)
     axes = over_time, by_mean, lagged, normal = panels(axes, 4, 2, (WIDTH, 5.2))
 
