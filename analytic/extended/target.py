@@ -147,9 +147,8 @@ class Target:
             rounding = 1e-14 * np.abs(ordered[:needed, -1]).max()
             exact = np.abs(ordered[:, -1] - ordered[:, :-1] @ beta) <= rounding
             if exact[:needed].all():
-                ties = int(exact.sum())
                 raise ValueError(
-                    f"the model fits {ties} of {len(rows)} rows exactly, as when y often repeats "
-                    "a value. Under t noise that drives v to zero, and there is no posterior. Use "
-                    f"normal noise, or fix nu at {2 * len(rows) // max(len(rows) - ties, 1)} or more"
+                    f"the model fits at least {exact.sum()} of {len(rows)} rows exactly, as when y "
+                    "often repeats a value. Under t noise that drives v to zero, and there is no "
+                    "posterior. Use normal noise, or fix nu at a large value such as 10"
                 )

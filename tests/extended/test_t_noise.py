@@ -160,7 +160,7 @@ def test_a_forecast_across_a_gap_follows_what_was_seen():
         (lambda: tz.AR(1).simulate(9, seed=1, phi=0.5, nu=3), "takes no nu"),
         (
             lambda: MODEL.exact(np.repeat(noise(20), 5)),
-            "fits 80 of 99 rows exactly.*nu at 10 or more",
+            "of 99 rows exactly",
         ),
         (lambda: MODEL.exact(noise(50)).log_evidence, "gives no evidence"),
         (lambda: tz.fit(tz.TAR(1, noise="t"), lynx(), method="metropolis"), "normal noise"),
