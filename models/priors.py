@@ -32,7 +32,7 @@ class Given:
         if (law := self.laws.get(name)) is None:
             return default(name, *parameters, dims=dims)
         if isinstance(law, Gamma):
-            return pm.Gamma(name, law.alpha, law.rate)
+            return pm.Truncated(name, pm.Gamma.dist(law.alpha, law.rate), lower=law.lowest)
         model = pm.modelcontext(None)
         rv = law.dist(tuple(len(model.coords[dim]) for dim in dims))
         options = {"default_transform": log} if law.family == "Squared" else {}

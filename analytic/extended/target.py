@@ -150,5 +150,6 @@ class Target:
                 raise ValueError(
                     f"the model fits at least {exact.sum()} of {len(rows)} rows exactly, as when y "
                     "often repeats a value. Under t noise that drives v to zero, and there is no "
-                    "posterior. Use normal noise, or fix nu at a large value such as 10"
+                    "posterior. Use normal noise, or keep nu well away from 0, as in nu=10 or "
+                    "prior={'nu': pm.Uniform.dist(10, 50)}"
                 )

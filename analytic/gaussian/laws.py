@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import gammaln, xlogy
+from scipy.special import gammaincc, gammainccinv, gammaln, xlogy
 
 from tszoo.analytic.data.arguments import Array, Parameters
 
@@ -54,27 +54,34 @@ def log_laws(laws: Laws, parameters: Parameters) -> Array | float:
 
 @dataclass(frozen=True, repr=False)
 class Gamma(Law):
-    """A law that needs no PyMC, which an exact fit should not wait for."""
+    """Restricted to values above the `lowest`. It needs no PyMC, which an exact fit never loads."""
 
     alpha: float
     rate: float
+    lowest: float
+
+    @property
+    def _mass(self) -> float:
+        return gammaincc(self.alpha, self.rate * self.lowest)
 
     def log_density(self, values: Array) -> Array:
-        scaled = self.rate * np.maximum(values, 0)
-        return xlogy(self.alpha - 1, scaled) - scaled + np.log(self.rate) - gammaln(self.alpha)
+        scaled = self.rate * values * (values >= self.lowest)
+        constant = np.log(self.rate / self._mass) - gammaln(self.alpha)
+        return xlogy(self.alpha - 1, scaled) - scaled + constant
 
     def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-        return rng.gamma(self.alpha, 1 / self.rate, shape)
+        return gammainccinv(self.alpha, self._mass * (1 - rng.random(shape))) / self.rate
 
     def support(self) -> tuple[Array, Array]:
-        return np.array(0.0), np.array(np.inf)
+        return np.array(self.lowest), np.array(np.inf)
 
     def __repr__(self) -> str:
-        return f"Gamma({self.alpha:g}, {self.rate:g})"
+        return f"Gamma({self.alpha:g}, {self.rate:g}), above {self.lowest:g}"
 
 
-DEFAULT_NU = Gamma(2.0, 0.1)
-"""Juárez and Steel's (2010). It has no floor, because real shocks can have nu near 1."""
+DEFAULT_NU = Gamma(2.0, 0.1, 1.0)
+"""Juárez and Steel's (2010), as far down as Cauchy's tails, which real shocks can have. Below that
+an interval widens faster than its horizon, and a few tied values leave no posterior."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -111,6 +118,8 @@ class Region(NamedTuple):
     upper: float = np.inf
     sign: int = 0
     """1 for stationary coefficients and −1 for invertible ones; 0 for a range."""
+    lags: tuple[int, ...] = ()
+    """Of those coefficients, if they are a subset."""
 
 
 STATIONARY, INVERTIBLE = Region("stationary", sign=1), Region("invertible", sign=-1)

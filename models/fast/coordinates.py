@@ -33,6 +33,8 @@ class Part(NamedTuple):
     name: str
     shape: tuple[int, ...]
     sign: int
+    floor: float = 0.0
+    """Of a positive variable, whose own scale is the log of its excess over this."""
 
     @property
     def size(self) -> int:
@@ -51,13 +53,13 @@ def _bounds(part: Part, prior: MixedPrior) -> Array:
     with np.errstate(divide="ignore"):
         if part.sign:
             return np.sort(np.arctanh(part.sign * ends.clip(-1, 1)), axis=0)
-        return np.log(ends.clip(0)) if part.name in POSITIVE else ends
+        return np.log((ends - part.floor).clip(0)) if part.name in POSITIVE else ends
 
 
 def _own_scale(part: Part, values: Array) -> Array:
     if part.sign:
         return np.arctanh(to_pacf(part.sign * values).clip(-1 + 1e-12, 1 - 1e-12))
-    return np.log(values) if part.name in POSITIVE else values
+    return np.log(values - part.floor) if part.name in POSITIVE else values
 
 
 def _factor(table: Array) -> Array:
@@ -149,5 +151,5 @@ def parameters(
     found, scales = {}, {}
     for j, (part, value) in enumerate(zip(parts, _split(parts, joined))):
         scales[part.name] = boxed[j] if part.sign else value
-        found[part.name] = pt.exp(value) if part.name in POSITIVE else value
+        found[part.name] = part.floor + pt.exp(value) if part.name in POSITIVE else value
     return found, scales, jacobian
