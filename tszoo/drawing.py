@@ -8,6 +8,7 @@ import numpy as np
 from tszoo.analytic.data.arguments import (
     MAX_CHAINS,
     MAX_DRAWS,
+    Parameters,
     SamplingWarning,
     Seed,
     generator,
@@ -16,12 +17,14 @@ from tszoo.analytic.data.arguments import (
     whole,
     within_memory,
 )
+from tszoo.analytic.data.layout import spaced
 from tszoo.analytic.posterior.base import Posterior
+from tszoo.analytic.posterior.simulated import Simulated
 from tszoo.checking import FEWEST_DRAWS, Check, judge
 from tszoo.models import Model
 from tszoo.models.backend import loading_pymc
 from tszoo.models.base import Bound
-from tszoo.trees import in_chains, to_tree
+from tszoo.trees import in_chains, pooled, to_tree
 
 if TYPE_CHECKING:
     from tszoo.sampling.fast import FastNUTS
@@ -66,13 +69,17 @@ def draw(
         if why:
             logger.warning(why)
         found = in_chains(posterior.sample(chains * draws, rng), (chains, draws))
+        if rejected is not None and not (
+            own := judge(posterior.layout.by_label(found), {}, posterior)
+        ):
+            warn(f"the exact draws failed their check too ({own.failures[0]})", SamplingWarning)
         tree = to_tree(posterior.layout, found, {}, "exact")
         return {"idata": tree, "method": "exact", "why_exact": why, "rejected": rejected}
 
     if posterior and method == "exact":
         return exact_draws(posterior)
     if posterior and analysis and method is None and analysis.nuts_work > MAX_NUTS_WORK:
-        why = "NUTS would be slow on a problem this large. Pass method='nuts' to run it."
+        why = "NUTS would be slow on this problem. Pass method='nuts' to run it."
         return exact_draws(posterior, f"This fit holds exact draws: {why}")
 
     used = method or "nuts"
@@ -88,11 +95,22 @@ def draw(
         verdict = judge(layout.by_label(found), statistics, posterior)
     if not verdict.passed:
         failed = f"the {used} draws failed their check ({verdict.failures[0]})"
-        if posterior and method is None:
-            return exact_draws(posterior, f"This fit holds exact draws, because {failed}.", verdict)
         cure = "Use method='exact'" if posterior else "Try more draws or a simpler model"
+        if isinstance(posterior, Simulated) and _found_more(posterior, pooled(found)):
+            cure = f"They are kept, since they reach a mode that {posterior.route} may have missed"
+        elif posterior and method is None:
+            return exact_draws(posterior, f"This fit holds exact draws, because {failed}.", verdict)
         warn(f"{failed}. {cure}; fit.check() has the details", SamplingWarning)
     return {"idata": to_tree(layout, found, statistics, used), "method": used, **about}
+
+
+def _found_more(posterior: Posterior, draws: Parameters) -> bool:
+    """Whether a tenth of a sampler's draws lie higher than any that a simulated route holds."""
+    with np.errstate(all="ignore"):
+        theirs, own = (
+            posterior.log_density(spaced(each, 200)) for each in (draws, posterior.typical(200))
+        )
+    return bool(np.mean(theirs > own.max() + 1) > 0.1)
 
 
 def _sampler(bound: Bound) -> "FastNUTS | PlainNUTS":

@@ -6,28 +6,27 @@ t noise the Gibbs sampler's. Its draws are then weighed by the true prior over t
 
 from collections.abc import Callable
 from functools import cached_property
+from itertools import chain, combinations, islice
 
 import numpy as np
-import pandas as pd
 
-from tszoo.analytic.classical.estimates import Estimate
 from tszoo.analytic.data.arguments import Array, NoExactPosterior, Parameters, within_memory
 from tszoo.analytic.data.dataset import Data
-from tszoo.analytic.data.layout import Layout, Variable, subset
-from tszoo.analytic.extended import peaks
+from tszoo.analytic.data.layout import Layout, Variable
 from tszoo.analytic.extended.gibbs import Gibbs
 from tszoo.analytic.extended.modes import Mode, combine
+from tszoo.analytic.extended.peaks import ByDraws
 from tszoo.analytic.extended.prior import MixedPrior, require_fitting
 from tszoo.analytic.extended.rows import rows_of
 from tszoo.analytic.extended.sites import EXACT, Sites
 from tszoo.analytic.extended.sources import Chained, Reweighted
 from tszoo.analytic.extended.target import Target
-from tszoo.analytic.families.analysis import Analysis, GaussianAnalysis
+from tszoo.analytic.families.analysis import GaussianAnalysis
 from tszoo.analytic.families.sinusoid import UnknownFrequency
 from tszoo.analytic.families.tar.analysis import TARAnalysis
 from tszoo.analytic.gaussian.conditional import warn_if_overwhelmed
 from tszoo.analytic.gaussian.laws import ByVariable, Laws
-from tszoo.analytic.gaussian.priors import REFERENCE, Prior, StandIn
+from tszoo.analytic.gaussian.priors import REFERENCE, Prior, RegimePrior, StandIn
 from tszoo.analytic.posterior.simulated import Pool, Simulated, Source
 from tszoo.analytic.process.base import Process
 from tszoo.analytic.process.noise import StudentNoise
@@ -38,8 +37,16 @@ type Gaussian = Callable[[Prior | tuple[Prior, ...], Laws], GaussianAnalysis]
 ROUNDS = 8
 
 
-class Extended(Analysis[Simulated]):
+def _agree(mode: Mode, free: Parameters) -> bool:
+    """Whether a mode lies within reach of the draws that the data alone give."""
+    found, alone = (mode.pool.layout.pack(each) for each in (mode.pool.draws, free))
+    return bool((abs(np.median(found, 0) - np.median(alone, 0)) < 4 * alone.std(axis=0)).all())
+
+
+class Extended(ByDraws):
     """`plain` is the Gaussian analysis whose prior is flat in the variables that have laws."""
+
+    method = "Maximum likelihood, with t noise"
 
     def __init__(self, data: Data, given: ByVariable, process: Process, gaussian: Gaussian) -> None:
         self.data, self.given, self.process, self._gaussian = data, given, process, gaussian
@@ -54,6 +61,7 @@ class Extended(Analysis[Simulated]):
         nu = Variable("nu") if self.student and self.student.nu is None else None
         layout = Layout([*plain.prior.layout.variables.values(), nu])
         regions = {name: own for name, own in plain.regions.items() if name in layout.variables}
+        self.regions = regions
         require_fitting(given, layout, regions)
         self.prior: MixedPrior = MixedPrior(
             layout,
@@ -126,7 +134,8 @@ class Extended(Analysis[Simulated]):
         labels = self.prior.layout.labels
         return [labels[j] for own, v, _ in self.prior.blocks for j in (*own, v)]
 
-    def _settle(self, sites: Sites, rng: np.random.Generator) -> Mode:
+    def _settle(self, sites: Sites, rng: np.random.Generator) -> list[Mode]:
+        """Where they end; and where they began, if they have left a mode behind there."""
         tried: list[Mode] = []
         for _ in range(ROUNDS):
             source, best = self._source(sites, rng), max((m.efficiency for m in tried), default=0)
@@ -134,18 +143,22 @@ class Extended(Analysis[Simulated]):
             if tried[-1].efficiency > 0.6 or 0.1 < best > tried[-1].efficiency / 1.2:
                 break
             sites = sites.tuned(tried[-1].pool.draws, len(self.times))
-        return max(tried, key=lambda mode: mode.efficiency)
+        first, last = tried[0], max(tried, key=lambda mode: mode.efficiency)
+        return [last] + [first] * (
+            first is not last and first.efficiency > 0.05 and first.apart(last)
+        )
 
     def _modes(self, rng: np.random.Generator) -> list[Mode]:
         """A prior at odds with the data can make two: one that it wins, and one that they do.
 
         So the sites start from the laws, and then from the posterior without them. If those end
-        apart, each variable alone is also started on the data's side.
+        apart, some parameters may side with each: so every choice of them is started too, or if
+        they are many, each one against all the others.
         """
         layout, y = self.prior.layout, self.data.y
         noise = min(np.nanvar(y), np.diff(y[np.isfinite(y)]).var()) if len(self.times) > 2 else 0
         sites = Sites.first(self.given, layout, noise or np.inf)
-        modes = [self._settle(sites, rng)]
+        modes = self._settle(sites, rng)
         if not sites.laws:
             return modes
         try:
@@ -153,9 +166,17 @@ class Extended(Analysis[Simulated]):
             draws = free.draw(1024, rng)
         except ValueError:  # the data alone do not determine the coefficients
             return modes
-        modes.append(self._settle(sites.loosened(sites.laws, draws), rng))
-        if len(sites.laws) > 1 and all(m.efficiency for m in modes) and modes[0].apart(modes[1]):
-            modes += [self._settle(sites.loosened([name], draws), rng) for name in sites.laws]
+        parts = sites.parts
+        modes += self._settle(sites.loosened(list(chain(*parts)), draws), rng)
+        if (
+            all(mode.efficiency for mode in modes)
+            and not any(map(modes[0].apart, modes[1:]))
+            and _agree(modes[0], draws)
+        ):
+            return modes
+        for size in range(1, len(parts)) if len(parts) <= 4 else (1, len(parts) - 1):
+            for chosen in islice(combinations(parts, size), 8):
+                modes += self._settle(sites.loosened(list(chain(*chosen)), draws), rng)
         return modes
 
     def _solve(self) -> Simulated:
@@ -191,36 +212,14 @@ class Extended(Analysis[Simulated]):
         if isinstance(self.plain, UnknownFrequency):
             self.plain.warn_if_at_a_bound(self.posterior.marginal("frequency").median())
         gibbs, target = source.gibbs, source.gibbs.target
-        if self.given.keys() - {"nu"} or self.plain.prior.proper:
+        default = isinstance(self.plain, TARAnalysis) and isinstance(
+            self.plain.priors[0], RegimePrior
+        )
+        if self.given.keys() - {"nu"} or (self.plain.prior.proper and not default):
             weights = gibbs.draw_weights(np.random.default_rng(0))[:1]
             for part in target.regressions(target.rows.tables(gibbs.chains.states[:1]), weights):
                 warn_if_overwhelmed(part)
 
     def _log_likelihood(self, parameters: Parameters) -> Array:
-        y, allowed = self.data.y, self.prior.allows(parameters)
-        found = np.full(len(allowed), -np.inf)
-        if allowed.any():
-            law = self.process.one_step(subset(parameters, allowed), y, self.data.x, self.times)
-            found[allowed] = law.logpdf(y[self.times]).sum(axis=1)
-        return found
-
-    def mle(self) -> Estimate:
-        layout, size = self.prior.layout, 2_000_000 // len(self.times)
-        point, se, height = peaks.highest(self._log_likelihood, self.posterior, size)
-        return Estimate(
-            pd.Series(point, layout.labels),
-            pd.Series(se, layout.labels),
-            height,
-            len(self.times),
-            len(layout.labels),
-            "Maximum likelihood, with t noise",
-        )
-
-    def modes(self) -> pd.DataFrame:
-        def log_joint(parameters: Parameters) -> Array:
-            return self._log_likelihood(parameters) + self.prior.log_density(parameters)
-
-        posterior = self.posterior
-        point, *_ = peaks.highest(log_joint, posterior, 2_000_000 // len(self.times))
-        marginal = [posterior.marginal(label).mode() for label in posterior.labels]
-        return pd.DataFrame({"joint": point, "marginal": marginal}, posterior.labels)
+        law = self.process.one_step(parameters, self.data.y, self.data.x, self.times)
+        return law.logpdf(self.data.y[self.times]).sum(axis=1)

@@ -1,13 +1,20 @@
 """The highest point of a density that has no formula for it, found from a posterior's draws."""
 
+from abc import abstractmethod
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
 from tszoo.analytic.batches import in_batches
 from tszoo.analytic.classical.climb import covariance_root
+from tszoo.analytic.classical.estimates import Estimate
 from tszoo.analytic.data.arguments import Array, Parameters
+from tszoo.analytic.data.layout import count, subset
+from tszoo.analytic.extended.prior import inside
+from tszoo.analytic.families.analysis import Analysis
 from tszoo.analytic.posterior.base import Posterior
+from tszoo.analytic.posterior.simulated import Simulated
 
 STARTS = 4
 LARGEST_NU = 1e4
@@ -79,3 +86,39 @@ def highest(
     se = np.linalg.norm(slopes, axis=0)
     se[held] = np.nan
     return natural(top[None])[0], se, height
+
+
+class ByDraws(Analysis[Simulated]):
+    """An analysis whose estimates are climbed to from its posterior's draws."""
+
+    times: Array
+    method: str
+
+    @abstractmethod
+    def _log_likelihood(self, parameters: Parameters) -> Array:
+        """For draws that lie in the regions."""
+
+    def _height(self, parameters: Parameters) -> Array:
+        held = [
+            inside(r, parameters[name]) for name, r in self.regions.items() if name in parameters
+        ]
+        allowed = np.all([np.ones(count(parameters), dtype=bool), *held], axis=0)
+        found = np.full(len(allowed), -np.inf)
+        if allowed.any():
+            found[allowed] = self._log_likelihood(subset(parameters, allowed))
+        return found
+
+    def mle(self) -> Estimate:
+        labels, size = self.prior.layout.labels, 2_000_000 // len(self.times)
+        point, se, height = highest(self._height, self.posterior, size)
+        params, errors = pd.Series(point, labels), pd.Series(se, labels)
+        return Estimate(params, errors, height, len(self.times), len(labels), self.method)
+
+    def modes(self) -> pd.DataFrame:
+        def log_joint(parameters: Parameters) -> Array:
+            return self._height(parameters) + self.prior.log_density(parameters)
+
+        posterior = self.posterior
+        point, *_ = highest(log_joint, posterior, 2_000_000 // len(self.times))
+        marginal = [posterior.marginal(label).mode() for label in posterior.labels]
+        return pd.DataFrame({"joint": point, "marginal": marginal}, posterior.labels)

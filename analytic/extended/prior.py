@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tszoo.analytic.data.arguments import Array, Parameters
-from tszoo.analytic.data.layout import Layout, count, vectors
+from tszoo.analytic.data.layout import Layout, vectors
 from tszoo.analytic.gaussian.laws import TYPICAL, Law, Laws, Region, log_laws, require_support
 from tszoo.analytic.posterior.joint_prior import JointPrior
+from tszoo.analytic.process import subsets
 from tszoo.analytic.process.theory import is_stationary, log_uniform
 
 
@@ -16,7 +17,8 @@ def inside(region: Region, values: Array) -> Array:
     """For each draw, whether the region holds it."""
     values = values.reshape(len(values), -1)
     if region.sign:
-        return is_stationary(np.nan_to_num(region.sign * values, nan=2))
+        phi = np.nan_to_num(region.sign * values, nan=2)
+        return subsets.inside(phi, region.lags) if region.lags else is_stationary(phi)
     return (np.diff(values, prepend=region.lower, append=region.upper) >= 0).all(axis=1)
 
 
@@ -98,12 +100,6 @@ class MixedPrior(JointPrior):
             density += np.log(vectors(parameters, "v")).sum(axis=1)
         return density
 
-    def allows(self, parameters: Parameters) -> Array:
-        held = [
-            inside(r, parameters[name]) for name, r in self.regions.items() if name in parameters
-        ]
-        return np.all([np.ones(count(parameters), dtype=bool), *held], axis=0)
-
     def log_restriction(self) -> tuple[float, float]:
         """What a law that weighs a uniform prior lacks of a proper density, and its error."""
         total = variance = 0.0
@@ -111,6 +107,8 @@ class MixedPrior(JointPrior):
             region, shape = self.regions[name], self.layout.variables[name].shape
             mass = max(inside(region, self.laws[name].typical(shape)).mean(), 1 / TYPICAL)
             density = log_uniform(np.zeros(shape)) if region.sign else -np.log(np.ptp(region[1:3]))
+            if region.lags:
+                density = -subsets.log_volume(region.lags)[0]
             total, variance = total - density - np.log(mass), variance + (1 / mass - 1) / TYPICAL
         return float(total), variance**0.5
 

@@ -121,17 +121,27 @@ class Sites:
         own = self._spans[name]
         return NormalSite(self.mean[own], np.linalg.cholesky(self.precision[own, own], upper=True))
 
-    def loosened(self, names: Collection[str], draws: Parameters) -> Self:
-        """With the sites of some variables so wide that they stay as they are in the draws."""
+    @property
+    def parts(self) -> list[list[str]]:
+        """The labels that can side with the data together: each alone, unless its law is joint."""
+        each = [
+            (self.layout.labels_of(name), law.joint or name == "v")
+            for name, law in self.laws.items()
+        ]
+        return [
+            part for own, whole in each for part in ([own] if whole else [[one] for one in own])
+        ]
+
+    def loosened(self, labels: Collection[str], draws: Parameters) -> Self:
+        """With the sites of some labels so wide that they stay as they are in the draws."""
         mean, precision = self.mean.copy(), self.precision.copy()
-        for name in self._spans.keys() & names:
-            values, own = vectors(draws, name), self._spans[name]
-            spread = np.cov(values.T) if self.laws[name].joint else np.diag(values.var(axis=0))
-            mean[own], precision[own, own] = (
-                values.mean(axis=0),
-                np.linalg.inv(400 * np.atleast_2d(spread)),
-            )
-        if "v" not in names:
+        for name, span in self._spans.items():
+            if (chosen := np.isin(self.layout.labels_of(name), list(labels))).any():
+                values, own = vectors(draws, name)[:, chosen], np.r_[span][chosen]
+                spread = np.cov(values.T) if self.laws[name].joint else np.diag(values.var(axis=0))
+                mean[own] = values.mean(axis=0)
+                precision[np.ix_(own, own)] = np.linalg.inv(400 * np.atleast_2d(spread))
+        if not any(label in labels for label in self.layout.labels_of("v")):
             return replace(self, mean=mean, precision=precision)
         v = np.median(vectors(draws, "v"), axis=0)
         return replace(self, mean=mean, precision=precision, alpha=0 * v + 0.5, beta=v / 2)

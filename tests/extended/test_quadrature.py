@@ -39,16 +39,16 @@ def agree(model, y, expected, x=None, sampled=True, **labels):
 
 
 def test_ar1_with_t_noise():
-    axes = np.linspace(-1, 1, 31), np.linspace(0.1, 1.1, 31), LOG_V[::2], np.linspace(-2, 5.5, 31)
-    c, phi, log_v, log_nu = np.meshgrid(*axes, indexing="ij", sparse=True)
-    nu, sd = np.exp(log_nu), np.exp(log_v / 2)
+    axes = np.linspace(-1, 1, 31), np.linspace(0.1, 1.1, 31), LOG_V[::2], np.linspace(-5, 5, 31)
+    c, phi, log_v, log_excess = np.meshgrid(*axes, indexing="ij", sparse=True)
+    nu, sd = 1 + np.exp(log_excess), np.exp(log_v / 2)
     rows = zip(HEAVY[1:], HEAVY)
     density = sum(stats.t.logpdf(now, nu, c + phi * before, sd) for now, before in rows)
-    density += stats.gamma.logpdf(nu, 2, scale=10) + log_nu
+    density += stats.gamma.logpdf(nu, 2, scale=10) + log_excess
     expected = moments(density, intercept=c, phi=phi, v=sd**2)
     posterior = agree(tz.AR(1, noise="t"), HEAVY, expected, phi="phi[1]")
     below = special.softmax(density).sum(axis=(0, 1, 2)).cumsum()
-    edges = np.exp(axes[3] + 1 / 8)
+    edges = 1 + np.exp(axes[3] + 1 / 6)
     assert np.abs(posterior.marginal("nu").cdf(edges) - below).max() < 2 / 1000**0.5
 
 
@@ -212,3 +212,21 @@ def test_a_heavy_tailed_prior_at_odds_with_the_data_shares_the_mass_between_two_
     )
     found = model.exact(y).marginal("intercept").sf(400)
     assert abs(found - want) < 4 * (want * (1 - want) / 5000) ** 0.5 + 1e-3
+
+
+@overwhelming
+def test_a_prior_can_win_one_element_of_a_vector_and_lose_another():
+    y = ar_series([0.5, 0.2], 100)
+    law, rows = stats.t(4, [1, 2], 0.001), np.c_[y[2:], y[1:-1], y[:-2]]
+    offsets = 0.001 * np.sinh(np.linspace(-9.5, 9.5, 601))
+    phi = np.stack(np.meshgrid(1 + offsets, 2 + offsets, indexing="ij"), -1)
+    errors = np.concatenate([np.ones((601, 601, 1)), -phi], -1)
+    squares = np.vecdot(errors @ np.cov(rows.T), errors)
+    widths = np.log(np.gradient(offsets))
+    weights = special.softmax(
+        law.logpdf(phi).sum(-1) - 48.5 * np.log(squares) + widths + widths[:, None]
+    )
+    model = tz.AR(2, prior={"phi": pm.StudentT.dist(4, mu=[1, 2], sigma=0.001)})
+    held = weights[np.abs(offsets) < 0.01].sum()
+    assert held > 0.5
+    assert abs(np.diff(model.exact(y).marginal("phi[1]").cdf([0.99, 1.01])) - held) < 0.05
