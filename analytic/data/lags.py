@@ -49,8 +49,16 @@ def complete_times(series: Series, lags: Sequence[int]) -> Array:
 def lagged(values: Array, times: Array | range, lags: Iterable[int]) -> list[Array]:
     """values[times − lag] for each lag: views, where the times are consecutive."""
     if len(times) and times[-1] - times[0] == len(times) - 1:
-        return [values[times[0] - lag : times[-1] + 1 - lag] for lag in lags]
-    return [values[np.asarray(times, dtype=int) - lag] for lag in lags]
+        return [values[..., times[0] - lag : times[-1] + 1 - lag] for lag in lags]
+    return [values[..., np.asarray(times, dtype=int) - lag] for lag in lags]
+
+
+def on_lags(phi: Array, y: Array, times: Array, lags: Sequence[int]) -> Array:
+    """Σ φ[j]·y[t − lags[j]] for each row of φ. y may have a row for each too."""
+    if y.ndim == 1:
+        return phi @ with_ones(lagged(y, times, lags), False, len(times)).T
+    terms = (own[:, None] * past for own, past in zip(phi.T, lagged(y, times, lags)))
+    return sum(terms, np.zeros((len(phi), len(times))))
 
 
 def spread_lags(phi: Array, lags: Sequence[int]) -> Array:

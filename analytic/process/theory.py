@@ -23,7 +23,7 @@ def is_stationary(phi: Any) -> Any:
     return inside if inside.ndim else bool(inside)
 
 
-def growth(phi: Array) -> Array:
+def growth(phi: Array, halvings: int = 16) -> Array:
     """For each row of φ, the largest modulus of its reciprocal roots, or 1 if that is more.
 
     φ[j]/rʲ is stationary just if r is above it, and bisection is far cheaper than the roots.
@@ -32,7 +32,7 @@ def growth(phi: Array) -> Array:
     if not (phi := phi[explosive]).size:
         return found
     low, high = np.zeros(len(phi)), np.log1p(np.abs(phi).sum(axis=1))
-    for _ in range(16):
+    for _ in range(halvings):
         middle = (low + high) / 2
         above = is_stationary(phi * np.exp(-np.outer(middle, np.arange(1, phi.shape[1] + 1))))
         low, high = np.where(above, low, middle), np.where(above, middle, high)
