@@ -24,6 +24,7 @@ from tszoo.analytic.data.series import Series, varying
 from tszoo.analytic.gaussian.factor import Factor
 from tszoo.analytic.process.autoregression import Autoregression
 from tszoo.analytic.process.levinson import from_pacf, predictors
+from tszoo.analytic.process.orders import Orders
 from tszoo.analytic.process.theory import partial
 from tszoo.analytic.process.waves import Trend
 from tszoo.analytic.process.whitening import Whitener
@@ -141,7 +142,7 @@ def feasible_gls(y: Any, x: Any = None, *, ar: int = 1, intercept: bool = True) 
     need not give a positive definite covariance.
     """
     ols, p = _Ordinary(y, x, intercept), whole("ar", ar, 1, MAX_ARMA_ORDER)
-    whitener = Whitener(ols.series, ols.design, ols.labels, intercept, p)
+    whitener = Whitener(ols.series, ols.design, ols.labels, intercept, Orders.ar(p))
     pacf = partial(sample_autocovariance(ols.residuals(ols.factor.coefficients), p).to_numpy())
     if (pacf.abs() >= 1).any():
         raise ValueError("the gaps make the residuals' autocovariances inconsistent; use mle")
@@ -159,7 +160,9 @@ def cochrane_orcutt(
     Iterated, it minimises the conditional sum of squares, which is not the exact likelihood.
     """
     ols, p = _Ordinary(y, x, intercept), whole("ar", ar, 1, MAX_ARMA_ORDER)
-    whitener = Whitener(ols.series, ols.design, ols.labels, intercept, p, conditional=True)
+    whitener = Whitener(
+        ols.series, ols.design, ols.labels, intercept, Orders.ar(p), conditional=True
+    )
     beta, phi = ols.factor.coefficients, np.zeros(p)
     for iteration in range(1, 5001):
         before = phi

@@ -1,20 +1,50 @@
-"""y[t] = mean[t] + u[t], where u is a stationary ARMA(p, q) process, or white noise."""
+"""y[t] = mean[t] + u[t], where u is white noise or, once differenced, a stationary ARMA process."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
+from tszoo.analytic.batches import in_batches
 from tszoo.analytic.data.arguments import Array, Parameters
-from tszoo.analytic.data.layout import count, subset, vectors
-from tszoo.analytic.process import arma
-from tszoo.analytic.process.base import Distribution, Process
+from tszoo.analytic.data.dataset import Data
+from tszoo.analytic.data.layout import count, subset
+from tszoo.analytic.process.base import Distribution, Process, gaps
+from tszoo.analytic.process.differences import DRAWN, difference, plan
 from tszoo.analytic.process.noise import NORMAL, Normal, ProcessNoise
+from tszoo.analytic.process.orders import Orders
 
 type Mean = Callable[[Parameters, Array, Array | None], Array]
 """(parameters, times, x) -> the mean at those times, for each draw."""
 
+WHITE = Orders()
 
-class ARMAErrors(Process):
+
+class AboutMean(Process):
+    """A process in which x moves only the mean."""
+
+    def __init__(self, mean: Mean, orders: Orders, noise: ProcessNoise) -> None:
+        self.mean, self.orders, self.noise, self.filters = mean, orders, noise, bool(orders)
+        self.state_size = max(orders.p, orders.q + 1)
+
+    @property
+    def fitted_lags(self) -> int:
+        return self.orders.size
+
+    def _memory(self, parameters: Parameters, most: int) -> int:
+        return int(self.orders.memories(self.orders.product(parameters, -1), most).max())
+
+    def _errors(
+        self, parameters: Parameters, y: Array, x: Array | None, draws: Array, times: Array
+    ) -> Array:
+        values = y[times] if y.ndim == 1 else y[np.ix_(draws, times)]
+        return values - self.mean(subset(parameters, draws), times, x)
+
+    def effect(self, parameters: Parameters, y: Array, x: Array, other: Array) -> Array:
+        times = np.arange(len(x))
+        return self.mean(parameters, times, x) - self.mean(parameters, times, other)
+
+
+class ARMAErrors(AboutMean):
     """A `conditional` one covers only the times whose last p values were seen.
 
     The filter is for normal noise. Under another, only paths and white errors are right.
@@ -23,38 +53,50 @@ class ARMAErrors(Process):
     def __init__(
         self,
         mean: Mean,
-        p: int = 0,
-        q: int = 0,
+        orders: Orders = WHITE,
         conditional: bool = False,
         noise: ProcessNoise = NORMAL,
     ) -> None:
-        self.mean, self.p, self.q, self.noise = mean, p, q, noise
-        self.lags = range(1, p + 1) if conditional else ()
-        self.hidden, self.filters = max(p - 1, q), p + q > 0
+        super().__init__(mean, orders, noise)
+        self.lags = range(1, orders.p + 1) if conditional else ()
 
-    @property
-    def fitted_lags(self) -> int:
-        return self.p + self.q
+    def times(self, data: Data) -> Array:
+        times = super().times(data)
+        if not self.orders.d:
+            return times
+        return np.intersect1d(
+            times, plan(data.series.observed, self.orders.differences).times, True
+        )
 
     def _filtered(
-        self, parameters: Parameters, y: Array, x: Array | None, first: int
-    ) -> Iterator[tuple[slice, Parameters, arma.Filtered]]:
-        """The Kalman filter's output up to the end of y, for a few draws at a time.
+        self, parameters: Parameters, y: Array, x: Array | None, times: Array, shocks: Array
+    ) -> Array:
+        """The filter's two columns at some times, of which any past the end of y are drawn.
 
-        It is right from `first` on: nothing before a long unbroken stretch bears on that.
+        Nothing before a long unbroken stretch bears on them.
         """
-        needed = arma.memory(vectors(parameters, "phi"), vectors(parameters, "ma")).max()
-        seen = np.r_[0, np.isfinite(y[:first]).cumsum()]
-        start = int(np.flatnonzero(seen[needed:] - seen[:-needed] == needed).max(initial=0))
-        size = max(4_000_000 // (len(y) - start + 8 * self.fitted_lags**2), 1)
-        for at in range(0, count(parameters), size):
-            part = subset(parameters, draws := np.s_[at : at + size])
-            errors = y[start:] - self.mean(part, np.arange(start, len(y)), x)
-            yield (
-                draws,
-                part,
-                arma.kalman(vectors(part, "phi"), vectors(part, "ma"), errors.T[:, None]),
+        from tszoo.analytic.process.filtering import each_row
+
+        orders, seen, steps = self.orders, ~gaps(y)[: times[-1] + 1], shocks.shape[1]
+        needed, total = self._memory(parameters, times[0]), np.r_[0, seen[: times[0]].cumsum()]
+        skip = int(np.flatnonzero(total[needed:] - total[:-needed] == needed).max(initial=0))
+        start, guesses, kinds, directions, _ = plan(seen[skip:], orders.differences)
+        kinds, rows = np.r_[kinds, np.full(steps, DRAWN)], times - skip - start
+
+        def of(draws: Array) -> Array:
+            u = np.nan_to_num(self._errors(parameters, y, x, draws, skip + guesses))
+            guess = u[:, -1:] if u.size else np.zeros((len(draws), 1))
+            w = difference(np.hstack([u, guess.repeat(steps, 1)]), orders.differences, axis=1)
+            w, products = (
+                np.ascontiguousarray(w[..., None]),
+                orders.products(subset(parameters, draws)),
             )
+            out = each_row(*products, orders.delta, w, kinds, directions, shocks[draws])[:, rows]
+            out[..., 0] += guess * (steps > 0)
+            return out
+
+        size = min(2_000_000 // len(kinds), 20_000_000 // (len(kinds) * self.state_size))
+        return in_batches(of, np.arange(count(parameters)), size)
 
     def one_step(
         self, parameters: Parameters, y: Array, x: Array | None, times: Array
@@ -62,22 +104,15 @@ class ARMAErrors(Process):
         sd = np.sqrt(parameters["v"])[:, None]
         if not self.filters:
             return self.noise.about(parameters, self.mean(parameters, times, x), sd)
-        errors, variances = np.empty((2, len(sd), len(times)))
-        at = times - len(y)
-        for draws, _, filtered in self._filtered(parameters, y, x, times[0]):
-            errors[draws], variances[draws] = filtered.errors[at, 0].T, filtered.variances[at].T
-        return Normal(y[times] - errors, sd * np.sqrt(variances))
+        out = self._filtered(parameters, y, x, times, np.zeros((len(sd), 0)))
+        return Normal(y[..., times] - out[..., 0], sd * np.sqrt(out[..., 1]))
 
     def paths(
         self, parameters: Parameters, history: Array, x: Array | None, shocks: Array
     ) -> Array:
-        errors = np.sqrt(parameters["v"])[:, None] * shocks
+        """Each value is drawn from its one-step distribution, and the filter then sees it."""
+        errors = np.ascontiguousarray(np.sqrt(parameters["v"])[:, None] * shocks)
+        times = history.shape[-1] + np.arange(errors.shape[1])
         if self.filters:
-            parts = self._filtered(parameters, history, x, len(history))
-            errors = np.vstack(
-                [
-                    arma.carry_on(vectors(part, "phi"), vectors(part, "ma"), after, errors[draws])
-                    for draws, part, after in parts
-                ]
-            )
-        return self.mean(parameters, len(history) + np.arange(errors.shape[1]), x) + errors
+            errors = self._filtered(parameters, history, x, times, errors)[..., 0]
+        return self.mean(parameters, times, x) + errors

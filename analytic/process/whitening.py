@@ -1,28 +1,54 @@
-"""The likelihood of y = Xβ + u for stationary ARMA errors u, as a regression on whitened rows."""
+"""The likelihood of y = Xβ + u for ARIMA errors u, as a regression on whitened rows."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from tszoo.analytic.batches import in_batches
-from tszoo.analytic.data.arguments import Array, within_memory
-from tszoo.analytic.data.lags import complete_times, lagged
+from tszoo.analytic.data.arguments import MAX_ARMA_ORDER, Array, within_memory
+from tszoo.analytic.data.lags import lagged
 from tszoo.analytic.data.series import Series
 from tszoo.analytic.gaussian.factor import Factor, triangular_factor
-from tszoo.analytic.gaussian.priors import (
-    REFERENCE,
-    Prior,
-    require_posterior,
+from tszoo.analytic.gaussian.priors import REFERENCE, Prior, require_posterior
+from tszoo.analytic.process.differences import (
+    COUNTED,
+    GIVEN,
+    MISSING,
+    SHORT_STATE,
+    Plan,
+    difference,
+    plan,
 )
-from tszoo.analytic.process import arma, theory
-from tszoo.analytic.process.levinson import from_pacf, partial_autocorrelations
+from tszoo.analytic.process.levinson import partial_autocorrelations
+from tszoo.analytic.process.orders import Orders
 
 MOST_COLUMNS = 200
 
 
-def coefficients(pacf: Array, p: int) -> tuple[Array, Array]:
-    """φ and the MA terms, stationary and invertible, from p + q partial autocorrelations."""
-    return from_pacf(pacf[..., :p]), -from_pacf(pacf[..., p:])
+class Rows(NamedTuple):
+    """[X y], differenced, in the parts that `filtering.cross_products` adds up."""
+
+    delta: Array
+    filtered: Array
+    kinds: Array
+    directions: Array
+    lagged: Array
+    """With no MA terms, a row whose predecessors were seen is whitened by φ(B) alone. One
+    triangular factor of such rows and their lags stands for them all."""
+    products: Array
+    """Far from the ends and the gaps, a filter of short memory is a fixed convolution. Such rows
+    count only through their products at each lag."""
+
+    def work(self, orders: Orders) -> int:
+        """Roughly the operations for one set of coefficients."""
+        r, width = max(orders.p + len(self.delta) - 1, orders.q + 1), self.filtered.shape[1]
+        changes = 1 + np.count_nonzero(np.diff(self.kinds >= MISSING))
+        rank = r if r <= SHORT_STATE or changes > r else changes + 1
+        each_row = (r + 8) * (rank + width) + width**2
+        rest = self.lagged.size + len(self.lagged) * width**2 + self.products.size
+        return int(len(self.filtered) * each_row + rest + 8 * orders.p**2)
 
 
 def _near(marked: Array, before: int, after: int) -> Array:
@@ -32,21 +58,28 @@ def _near(marked: Array, before: int, after: int) -> Array:
 
 
 def _lagged_products(table: Array, reach: int) -> Array:
-    """Σ row[t]·row[t + h]' at lags h = 0 to `reach`, with zeros in the gaps."""
+    """Σ row[t]·row[t + h]' at lags h = 0 to `reach`."""
     size = 2 ** int(len(table) + reach).bit_length()
-    transform = np.fft.rfft(np.nan_to_num(table), size, axis=0)
+    transform = np.fft.rfft(table, size, axis=0)
     products = (np.fft.irfft(own.conj()[:, None] * transform, axis=0) for own in transform.T)
     return np.stack([each[: reach + 1].copy() for each in products], axis=1)
+
+
+def _independent(w: Array, steps: Plan, orders: Orders) -> Array:
+    """The counted rows, whitened as if the differences of the errors were white noise."""
+    if not orders.d or ((steps.kinds == COUNTED).all() and not steps.directions.size):
+        return w[steps.kinds == COUNTED]
+    from tszoo.analytic.process.filtering import each_row
+
+    none = np.zeros((1, 0))
+    out = each_row(none, none, orders.delta, w[None], steps.kinds, steps.directions, none)[0]
+    return (out[:, :-1] / np.sqrt(out[:, -1:]))[steps.kinds == COUNTED]
 
 
 class Whitener:
     """The data in a form from which any error coefficients give their regression quickly.
 
-    Under AR errors, a row whose p predecessors were seen is whitened by φ(B) alone, so one
-    triangular factor of the lagged rows, `lagged`, stands for all of those. The others, at the
-    start and beside gaps, go through the Kalman filter: `filtered`, of which those `counted`
-    are in the likelihood and the rest are their history. Under MA errors every row is filtered.
-    Both are in the `basis` that makes the columns of [X y] orthonormal.
+    Its rows are in the `basis` that makes the differenced columns of [X y] orthonormal.
     """
 
     def __init__(
@@ -55,102 +88,136 @@ class Whitener:
         design: Array,
         labels: Sequence[str],
         intercept: bool,
-        p: int,
-        q: int = 0,
+        orders: Orders,
         conditional: bool = False,
         prior: Prior = REFERENCE,
     ) -> None:
-        self.p, self.q, self.k = p, q, design.shape[1]
-        seen, width = series.observed, self.k + 1
+        self.orders, self.k, self._length = orders, design.shape[1], len(series)
+        seen, width, p = series.observed, self.k + 1, orders.p
         if self.k > MOST_COLUMNS:
             raise ValueError(
                 f"{self.k} coefficients are over the limit of {MOST_COLUMNS} for a regression with "
                 "correlated errors; use fewer regressors"
             )
-        each_row = width * (20 if q else 8)
+        each_row = width * (20 if orders.q else 8)
         within_memory("the filtered rows", len(series) * each_row, "use fewer rows or regressors")
-        within_memory("their factor", 20 * ((p + 1) * width) ** 2, "use fewer lags or regressors")
-        easy = complete_times(series, range(1, p + 1)) if q == 0 else np.arange(0)
-        self.times = easy if conditional else np.flatnonzero(seen)
-        if len(self.times) <= (self.k + p + q) * (prior == REFERENCE):
+        self._plan = steps = plan(seen[: np.flatnonzero(seen)[-1] + 1], orders.differences)
+        filled = np.column_stack([design, series.values])[steps.guesses]
+        gappy = np.where(seen[steps.start - orders.d :][: len(filled)], 0, np.nan)
+        self._clean = ~np.isnan(difference(gappy, orders.differences))
+        self._rough = _near(np.isnan(gappy), 0, orders.d)[orders.d :]
+
+        by_factor = not orders.q and p <= MAX_ARMA_ORDER
+        hard = _near(self._rough, 0, p) | (np.arange(len(self._rough)) < p) | (not by_factor)
+        self.times = steps.start + np.flatnonzero(~hard) if conditional else steps.times
+        self._require_enough(series, prior)
+        w = np.ascontiguousarray(difference(filled, orders.differences))
+        *columns, y = self._vanishing(_independent(w, steps, orders), filled, labels, prior).T
+        ordinary = Factor.of(columns[intercept:], y, intercept)
+        self.basis = require_posterior(ordinary, labels, intercept, prior).as_basis(intercept)
+        self._table = np.ascontiguousarray(self.basis.whiten(w))
+
+        factor, easy = np.zeros((0, width, 1)), np.flatnonzero(~hard)
+        if by_factor:
+            within_memory(
+                "their factor", 20 * ((p + 1) * width) ** 2, "use fewer lags or regressors"
+            )
+            copies = [c for column in self._table.T for c in lagged(column, easy, range(p + 1))]
+            factor = triangular_factor(copies, intercept=False).reshape(-1, width, p + 1)
+        hard &= not conditional
+        needed, kinds = _near(hard, before=p, after=0), np.where(hard, steps.kinds, GIVEN)
+        whole = Rows(
+            orders.delta if self._rough.any() else np.ones(1),
+            self._table[needed],
+            kinds[needed],
+            steps.directions,
+            np.ascontiguousarray(factor),
+            np.zeros((0, width, width)),
+        )
+        self._rows = {0: whole}
+
+    def _require_enough(self, series: Series, prior: Prior) -> None:
+        size, d = self.k + self.orders.size, self.orders.d
+        if len(self.times) <= size * (prior == REFERENCE):
+            taken = f", after {d} for the differences," * bool(d)
             raise ValueError(
-                f"too few points: {len(self.times)} usable rows for {self.k + p + q} coefficients "
+                f"too few points: {len(self.times)} usable rows{taken} for {size} coefficients "
                 "and a variance. Give more, or use a smaller model"
             )
-        columns = list(design[seen, intercept:].T)
-        ordinary = Factor.of(columns, series.values[seen], intercept)
-        self.basis = require_posterior(ordinary, labels, intercept, prior).as_basis(intercept)
-        self.table = self.basis.whiten(np.column_stack([design, series.values]))
-        self.table[~seen] = np.nan
+        if (unknown := self._plan.unknown).size:
+            raise ValueError(
+                f"y is missing at {series.index[unknown[0]]}, and too often at the same point of "
+                "later seasons, so a seasonal difference leaves that season unknown. Use period= "
+                "waves, or a period that counts only the times that were seen"
+            )
 
-        by_column = [lagged(column, easy, range(p + 1)) for column in self.table.T]
-        factor = triangular_factor([c for copies in by_column for c in copies], intercept=False)
-        self.lagged = factor.reshape(-1, width, p + 1)
-        hard = np.full(len(series), not conditional)
-        hard[easy] = False
-        needed = _near(hard, before=p, after=0)
-        self.filtered, self.counted = self.table[needed], (hard & seen)[needed]
-        self._shortened: dict[int, tuple[Array, Array]] = {}
+    def _vanishing(self, rows: Array, filled: Array, labels: Sequence[str], prior: Prior) -> Array:
+        """With zeros for a column of which the differences leave only rounding error."""
+        if not self.orders.d:
+            return rows
+        noise = 1e-11 * np.ptp(filled, axis=0) + 1e-15 * np.abs(filled).max(axis=0)
+        if (gone := np.abs(rows).max(axis=0) <= noise)[:-1].any() and prior == REFERENCE:
+            raise ValueError(
+                f"the differences remove the column for {labels[gone.argmax()]}, or it varies only "
+                "where y is missing, so it cannot be estimated. Drop it"
+            )
+        return rows * ~gone
 
-    def _shorten(self, reach: int) -> tuple[Array, Array]:
-        """The rows within `reach` of an end or a gap, and the cross-spectrum of the others.
+    @cached_property
+    def table(self) -> Array:
+        """The differences of [X y] in their own units, for every time: NaN beside a gap."""
+        table, rows = np.full((self._length, self.k + 1), np.nan), np.flatnonzero(self._clean)
+        table[self._plan.start + rows] = self._table[rows] @ self.basis.root
+        return table
 
-        Far from both, a filter whose memory is under `reach` is a fixed convolution. Its
-        cross-products are then its squared gain times the data's cross-spectrum.
-        """
-        if reach not in self._shortened:
-            rough = np.isnan(self.table[:, -1])
+    def rows(self, reach: int = 0) -> Rows:
+        """For coefficients whose memory is under `reach`; 0 is for any."""
+        if reach not in self._rows:
+            rough = self._rough.copy()
             rough[[0, -1]] = True
-            short = self.table[_near(rough, reach, reach)]
-            lost = _lagged_products(self.table, reach) - _lagged_products(short, reach)
-            spectrum = np.fft.hfft(lost + lost.mT, 2 * reach, axis=0) / (4 * reach)
-            self._shortened[reach] = short, spectrum.reshape(2 * reach, -1)
-        return self._shortened[reach]
+            short = self._table[kept := _near(rough, reach, reach)]
+            lost = _lagged_products(self._table, reach) - _lagged_products(short, reach)
+            lost[1:] += lost[1:].mT
+            self._rows[reach] = self._rows[0]._replace(
+                filtered=short, kinds=self._plan.kinds[kept], products=np.ascontiguousarray(lost)
+            )
+        return self._rows[reach]
 
-    def _cross_products(self, phi: Array, ma: Array, reach: int) -> Array:
-        """For each set, log det and then the flattened Gram matrix."""
-        easy = np.moveaxis(self.lagged @ np.vstack([np.ones(len(phi)), -phi.T]), -1, 0)
-        gram, log_det = easy.mT @ easy, np.zeros(len(phi))
-        filtered, counted = self.filtered, self.counted
-        if reach:
-            filtered, spectrum = self._shorten(reach)
-            counted, frequency = ~np.isnan(filtered[:, -1]), np.arange(2 * reach) / (2 * reach)
-            gram += (1 / theory.spectrum(phi, frequency, ma=ma) @ spectrum).reshape(gram.shape)
-        if self.q and counted.all() and len(filtered) > 3 * len(phi):
-            whitened, log_det = arma.unbroken_gram(phi, ma, filtered)
-            gram += whitened
-        elif len(filtered):
-            errors, variances, _, _ = arma.kalman(phi, ma, filtered[..., None])
-            weighted = errors * (counted[:, None] / variances)[:, None]
-            gram += np.einsum("tis,tjs->sij", weighted, errors)
-            log_det = counted @ np.log(variances)
-        return np.column_stack([log_det, gram.reshape(len(phi), -1)])
+    def reaches(self, ma: Array) -> Array:
+        """For each row of the MA product. They are powers of 2, so that few sets of rows serve."""
+        most = int(min(len(self._table) / 4, 4e6 / (self.k + 1) ** 2))
+        if len(self._rows[0].lagged) or most < max(125, 10 * self.orders.q):
+            return np.zeros(len(ma), dtype=int)
+        reaches = 2 ** np.ceil(np.log2(np.maximum(self.orders.memories(ma, most), 32))).astype(int)
+        return reaches * (reaches <= most)
 
     def at(self, phi: Array, ma: Array) -> tuple[Factor, Array]:
         """The whitened regression for each set, and log det of the errors' covariance over v."""
-        reaches = np.zeros(len(phi), dtype=int)
-        if self.q and len(self.table) > 500:
-            reaches = 2 ** np.ceil(np.log2(np.maximum(arma.memory(phi, ma), 32))).astype(int)
-            reaches[reaches > min(len(self.table) / 4, 4e6 / (self.k + 1) ** 2)] = 0
-        found = np.empty((len(phi), 1 + (self.k + 1) ** 2))
-        for reach in np.unique(reaches).tolist():
+        from tszoo.analytic.process.filtering import cross_products
 
-            def evaluate(sets: Array, reach: int = reach) -> Array:
-                with np.errstate(over="ignore", invalid="ignore"):
-                    return self._cross_products(phi[sets], ma[sets], reach)
+        reaches, found = self.reaches(ma), np.empty((len(phi), 1 + (self.k + 1) ** 2))
+        for reach in set(reaches.tolist()):
 
-            filtered = self._shorten(reach)[0] if reach else self.filtered
-            each = filtered.size + self.lagged.size + 8 * (self.p + self.q + 1) ** 2
-            sets = np.flatnonzero(reaches == reach)
-            found[sets] = in_batches(evaluate, sets, min(16_000_000 // each, 2048))
+            def evaluate(sets: Array, rows: Rows = self.rows(reach)) -> Array:  # noqa: B008
+                gram, log_det = cross_products(phi[sets], ma[sets], *rows)
+                return np.column_stack([log_det, gram.reshape(len(sets), -1)])
+
+            sets, size = np.flatnonzero(reaches == reach), self.rows(reach).filtered.size + 10
+            found[sets] = in_batches(
+                evaluate, sets, 2_000_000 // (size * (phi.shape[1] + ma.shape[1] + 1))
+            )
         # With several roots on the unit circle the filter overflows, where there is no mass.
-        found[~np.isfinite(found).all(axis=1)] = np.r_[np.inf, np.eye(self.k + 1).ravel()]
+        if not (finite := np.isfinite(found).all(axis=1)).all():
+            found[~finite] = np.r_[np.inf, np.eye(self.k + 1).ravel()]
         gram = found[:, 1:].reshape(len(phi), self.k + 1, self.k + 1)
         return self.basis.from_gram(gram, np.full(len(phi), len(self.times))), found[:, 0]
 
     def rough_pacf(self) -> Array:
         """A start for optimisers: Yule–Walker on the least-squares residuals, and no MA terms."""
-        u = np.nan_to_num(self.table[:, -1])
-        gamma = np.array([u[lag:] @ u[: max(len(u) - lag, 0)] for lag in range(self.p + 1)])
-        gamma[0] += 1e-12  # the residuals may all be zero
-        return np.r_[np.clip(partial_autocorrelations(gamma), -0.9999, 0.9999), np.zeros(self.q)]
+        u, start = self._table[:, -1] * self._clean, np.zeros(self.orders.size)
+        for each, own in self.orders.split(start):
+            if each.sign > 0 and not each.subset:
+                gamma = np.array([u[h:] @ u[: max(len(u) - h, 0)] for h in (0, *each.steps)])
+                gamma[0] += 1e-12  # the residuals may all be zero
+                own[:] = np.clip(partial_autocorrelations(gamma), -0.9999, 0.9999)
+        return start

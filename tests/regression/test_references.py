@@ -117,7 +117,7 @@ def test_likelihood_and_forecast_equal_the_dense_normal(seed):
     close(bound.process.one_step(point, y, x[:, None], seen).logpdf(y[seen]).sum(), want)
 
     many = {name: values.repeat(4000, axis=0) for name, values in point.items()}
-    shocks = rng.standard_normal((4000, bound.process.hidden + 3))
+    shocks = rng.standard_normal((4000, 3))
     paths = bound.process.paths(many, y, np.r_[x, 0, 0, 0][:, None], shocks)
     gain = np.linalg.solve(within, covariance[seen, n:]).T
     spread = np.sqrt(np.diag(covariance[n:, n:] - gain @ covariance[seen, n:]))
