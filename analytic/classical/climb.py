@@ -1,6 +1,6 @@
 """Maximising over partial autocorrelations, for functions that take many points at once."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from tszoo.analytic.batches import in_batches
 from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.process.levinson import from_pacf, to_pacf
+from tszoo.analytic.process.orders import Orders
 
 type Objective = Callable[[Array], Array]
 
@@ -20,63 +21,108 @@ SEARCHED = 5
 
 def from_angles(angles: Array) -> Array:
     """pacf = sin(angle). In angles the standard errors are near 1/√n everywhere."""
-    return np.clip(np.sin(angles), -EDGE, EDGE)
+    return np.sin(angles).clip(-EDGE, EDGE)
 
 
-def _ascend(function: Objective, start: Array, n: int) -> tuple[float, Array]:
-    """The height and place of the peak that BFGS reaches from a start."""
-    from scipy.optimize import minimize
+def _ascend(function: Objective, starts: Sequence[Array], n: int) -> list[tuple[float, Array]]:
+    """The height and place of the peak that BFGS reaches from each start, highest first.
 
-    d, unit = len(start), n**-0.5
-    probes = 1e-3 * np.vstack([np.zeros(d), np.eye(d), -np.eye(d)])
+    The starts climb side by side, since a call of the function costs more than a point in it.
+    """
+    unit = n**-0.5
+    x = np.arcsin(np.unique(starts, axis=0)) / unit
+    eye = np.eye(d := x.shape[1])
+    probes = 1e-3 * np.vstack([np.zeros(d), eye, -eye])
 
-    def descent(x: Array) -> tuple[float, Array]:
-        values = -function(from_angles((x + probes) * unit))
-        return values[0], (values[1 : d + 1] - values[d + 1 :]) / 2e-3
+    def at(x: Array) -> tuple[Array, Array]:
+        values = function(from_angles((x[:, None] + probes) * unit).reshape(-1, d))
+        values = np.fmax(values, -1e100).reshape(len(x), -1)
+        return values[:, 0], (values[:, 1 : d + 1] - values[:, d + 1 :]) / 2e-3
 
-    options = {"gtol": 1e-6 + 1e-11 * n, "maxiter": 50 + 20 * d}
-    found = minimize(descent, np.arcsin(start) / unit, jac=True, method="BFGS", options=options)
-    return -found.fun, from_angles(found.x * unit)
+    (height, slope), inverse, step = at(x), np.tile(eye, (len(x), 1, 1)), np.ones(len(x))
+    for _ in range(100 + 40 * d):
+        move = np.matvec(inverse, slope)
+        step = np.minimum(step, 0.5 / (unit * np.abs(move).max(axis=1) + 1e-100))
+        rise = step * np.vecdot(move, slope)
+        if not (i := np.flatnonzero(rise > 1e-11 + 1e-15 * n)).size:
+            break
+        move = move[i] * step[i, None]
+        reached, new = at(x[i] + move)
+        better, change = reached > height[i] + 1e-4 * rise[i], slope[i] - new
+        curved = better & ((curvature := np.vecdot(move, change)) > 1e-3 * rise[i])
+        scaled = (move * (curved / np.where(curved, curvature, 1))[:, None])[:, :, None]
+        turn = eye - scaled * change[:, None]
+        inverse[i] = turn @ inverse[i] @ turn.mT + scaled * move[:, None]
+        step[i] = np.where(curved, 1, step[i] * np.where(better, 4, 0.25))
+        i = i[better]
+        x[i], height[i], slope[i] = x[i] + move[better], reached[better], new[better]
+    return [(height[i], from_angles(x[i] * unit)) for i in np.argsort(-height)]
 
 
-def _highest(function: Objective, starts: Iterable[Array], n: int) -> tuple[float, Array]:
-    return max((_ascend(function, start, n) for start in starts), key=lambda peak: peak[0])
+def _within(function: Objective, orders: Orders, n: int) -> Objective:
+    """Beyond a subset's region, the function's value at the edge, less a penalty."""
+
+    def extended(pacf: Array) -> Array:
+        inside, away = orders.shrunk(pacf)
+        return function(inside) - n * away**2
+
+    return extended if orders.has_subset else function
 
 
-def climb(function: Objective, start: Array, p: int, n: int) -> list[Array]:
+def _corners(start: Array, orders: Orders, seasonal_only: bool = False) -> list[Array]:
+    """MA terms can give several modes, mostly along the ridge where roots cancel."""
+    first = {each.name: own[0] for each, own in orders.split(np.arange(orders.size))}
+    starts = []
+    for ar, ma in [("phi", "ma"), ("seasonal_phi", "seasonal_ma")][seasonal_only:]:
+        for sign in (1, -1) * (ma in first):
+            starts.append(other := start.copy())
+            other[first.get(ar, first[ma])], other[first[ma]] = 0.9 * sign, 0.8 * sign
+    return starts
+
+
+def climb(function: Objective, start: Array, orders: Orders, n: int) -> list[Array]:
     """Some high peaks of a log density of n rows, found quickly. The highest comes first."""
-    starts = [start]
-    if len(start) > p:  # MA terms can give several modes, mostly along the ridge where roots cancel
-        for first, second in product([0.9, -0.9] if p else [0.0], [0.8, -0.8]):
-            other = start.copy()
-            other[0], other[p] = first, second
-            starts += [other] * (first * second >= 0)
-    peaks = sorted((_ascend(function, start, n) for start in starts), key=lambda peak: -peak[0])
-    places = [place for height, place in peaks if height > peaks[0][0] - 20]
+    starts = [start, *_corners(start, orders)]
+    peaks = _ascend(
+        _within(function, orders, n),
+        list(orders.shrunk(np.array(starts))[0] * 0.99**orders.has_subset),
+        n,
+    )
+    places = orders.shrunk(np.array([at for height, at in peaks if height > peaks[0][0] - 20]))[0]
     return [a for i, a in enumerate(places) if all(abs(a - b).max() > 1e-3 for b in places[:i])]
 
 
-def summit(function: Objective, start: Array, p: int, n: int) -> Array:
+def summit(function: Objective, start: Array, orders: Orders, n: int) -> Array:
     """The highest peak that a search through every nested ARMA(i, j) finds.
 
     Each climbs from the peak of a model with one term fewer, so it never ends below a model that
     it holds. Low orders also climb from the other places where an ARMA likelihood has peaks.
+    Seasonal terms and subsets are in every one of those models.
     """
-    if not (q := len(start) - p):
-        return climb(function, start, p, n)[0]
-    peaks = {(0, 0): (function(np.zeros((1, p + q)))[0], np.zeros(0))}
-    for i, j in list(product(range(p + 1), range(q + 1)))[1:]:
-        nested = partial(_with_zeros, function, np.r_[:i, p : p + j], p + q)
+    places = {
+        each.name: own for each, own in orders.split(np.arange(len(start))) if not each.subset
+    }
+    ar, ma = (places.get(name, np.arange(0)) for name in ("phi", "ma"))
+    if not len(ma):
+        return climb(function, start, orders, n)[0]
+    rest, function = (
+        np.setdiff1d(np.arange(len(start)), np.r_[ar, ma]),
+        _within(function, orders, n),
+    )
+    peaks: dict[tuple[int, int], tuple[float, Array]] = {(0, 0): (0, start[rest])}
+    for i, j in list(product(range(len(ar) + 1), range(len(ma) + 1)))[not rest.size :]:
+        used = np.r_[ar[:i], ma[:j], rest]
+        nested = partial(_with_zeros, function, used, len(start))
         smaller = [(*peaks[i - 1, j], i - 1)] if i else []
         smaller += [(*peaks[i, j - 1], i + j - 1)] if j else []
         smaller.sort(key=lambda peak: -peak[0])
         starts = [np.insert(place, new, 0) for _, place, new in smaller[:1]]
-        starts.append(np.r_[start[:i], np.zeros(j)])
+        starts += [own[used] for own in (start, *_corners(start, orders, seasonal_only=True))]
         if j and max(i, j) <= SEARCHED:
             starts += [np.insert(place, new, 0) for _, place, new in smaller[1:]]
             starts += _other_starts(nested, peaks, i, j, n)
-        peaks[i, j] = _highest(nested, starts, n)
-    return peaks[p, q][1]
+        peaks[i, j] = _ascend(nested, starts, n)[0]
+    return orders.shrunk(peaks[i, j][1][None, np.argsort(used)])[0][0]
 
 
 def _with_zeros(function: Objective, used: Array, size: int, pacf: Array) -> Array:
@@ -95,9 +141,11 @@ def _other_starts(
     """
 
     def times(peak: Array, p: int, ar: Any, ma: Any) -> Array:
-        both = zip(np.split(peak, [p]), (ar, ma))
-        grown = (-np.convolve(np.r_[1, -from_pacf(own)], new)[1:] for own, new in both)
-        return np.clip(np.nan_to_num(np.hstack([to_pacf(each) for each in grown])), -0.999, 0.999)
+        *both, rest = np.split(peak, [p, p + j + 1 - len(ma)])
+        grown = (
+            -np.convolve(np.r_[1, -from_pacf(own)], new)[1:] for own, new in zip(both, (ar, ma))
+        )
+        return np.clip(np.nan_to_num(np.hstack([*map(to_pacf, grown), rest])), -0.999, 0.999)
 
     def pair(radius: float, angle: float) -> list[float]:
         return [1, -2 * radius * np.cos(angle), radius**2]
