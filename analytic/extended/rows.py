@@ -19,7 +19,7 @@ from tszoo.analytic.data.layout import count, vectors
 from tszoo.analytic.extended.prior import inside
 from tszoo.analytic.families import pacf_posterior as pacf
 from tszoo.analytic.families.analysis import GaussianAnalysis, OneRegression
-from tszoo.analytic.families.regression import CorrelatedErrors
+from tszoo.analytic.families.regression import CorrelatedErrors, Differenced
 from tszoo.analytic.families.sinusoid import UnknownFrequency
 from tszoo.analytic.families.stationary_ar import StationaryAR
 from tszoo.analytic.families.tar.analysis import TARAnalysis
@@ -32,6 +32,7 @@ from tszoo.analytic.gaussian.priors import RegressionPrior
 from tszoo.analytic.posterior.joint_prior import Block
 from tszoo.analytic.posterior.proposal import Proposal
 from tszoo.analytic.process.conditional_errors import innovations
+from tszoo.analytic.process.orders import Orders
 
 TEMPER = 0.6
 """A proposal is a Gaussian posterior raised to this power, so that it errs on the wide side."""
@@ -109,11 +110,9 @@ class FrequencyRows(Rows):
         wave = self.analysis
         cycles = states[:, :, None] * np.outer(wave.times + 1, np.arange(1, wave.harmonics + 1))
         angles = 2 * np.pi * (cycles - np.rint(cycles))
-        ones, y = (
-            np.ones((*angles.shape[:2], int(wave.intercept))),
-            wave.y[:, None] + 0 * angles[..., :1],
-        )
-        return _whole(np.concatenate([ones, np.cos(angles), np.sin(angles), y], axis=2))
+        ones = np.ones((*angles.shape[:2], int(wave.intercept)))
+        rest = np.column_stack([*wave.others, wave.y]) + 0 * angles[..., :1]
+        return _whole(np.concatenate([ones, np.cos(angles), np.sin(angles), rest], axis=2))
 
     def log_prior(self, states: Array) -> Array:
         bounds, frequency = self.analysis.bounds, states[:, 0]
@@ -129,9 +128,9 @@ class FrequencyRows(Rows):
     def jumps(self, shift: Array, visited: Array | None, rng: np.random.Generator) -> Jumps:
         wave, values = self.analysis, self.analysis.data.y.copy()
         values[wave.times] += shift
-        data = Data(replace(wave.data.series, values=values))
+        data = Data(replace(wave.data.series, values=values), wave.data.regressors)
         clean = UnknownFrequency(
-            data, wave.bounds, wave.harmonics, wave.intercept, wave.given_prior, wave.laws
+            data, wave.bounds, wave.harmonics, wave.trend, wave.given_prior, wave.laws
         )
 
         def score(factor: Factor) -> Array:
@@ -232,34 +231,32 @@ class ARMARows(Rows):
     """
 
     def __init__(self, analysis: CorrelatedErrors, times: Array, anchor: float | None) -> None:
-        self.analysis, self.p, self.dims = analysis, analysis.p, analysis.p + analysis.q
-        self.times, self.anchor = times, anchor
-        self.table = analysis.whitener.table @ analysis.whitener.basis.root
+        self.analysis, self.orders = analysis, Orders(analysis.orders.polynomials)
+        self.times, self.anchor, self.dims = times, anchor, self.orders.size
+        self.table = analysis.whitener.table
         self.blocks = [analysis.block._replace(prior=self.anchored(analysis.block.prior))]
 
     def anchored(self, prior: RegressionPrior) -> RegressionPrior:
         if self.anchor is None:
             return prior
-        basis = self.analysis.whitener.basis
-        rows = np.vstack([prior.pseudo_data, basis.root / (self.anchor * np.sqrt(basis.n))])
+        seen = self.table[~np.isnan(self.table[:, -1])]
+        rows = np.vstack([prior.pseudo_data, seen / (self.anchor * np.sqrt(len(seen)))])
         return RegressionPrior.from_rows(np.linalg.qr(rows, mode="r")[:-1], prior.noise)
 
     def tables(self, states: Array) -> list[Table]:
-        named = self.named(states)
-        filtered = innovations(vectors(named, "phi"), vectors(named, "ma"), self.table[None])
-        return _whole(filtered[:, self.times])
+        return _whole(innovations(self.orders, self.named(states), self.table[None])[:, self.times])
 
     def _log_jacobian(self, states: Array) -> Array:
-        return self.analysis.log_uniform(pacf.from_probits(states)) + pacf.log_slopes(states).sum(1)
+        return self.orders.log_uniform(pacf.from_probits(states)) + pacf.log_slopes(states).sum(1)
 
     def log_prior(self, states: Array) -> Array:
         return self._log_jacobian(states) + log_laws(self.analysis.laws, self.named(states))
 
     def named(self, states: Array, rng: np.random.Generator | None = None) -> Parameters:
-        return pacf.named(pacf.from_probits(states), self.p)
+        return self.orders.named(pacf.from_probits(states))
 
     def locate(self, parameters: Parameters) -> tuple[Array, Array | float]:
-        states = pacf.to_probits(pacf.pacf_of(parameters))
+        states = pacf.to_probits(self.orders.pacf_of(parameters))
         return states, -self._log_jacobian(states)
 
     @cached_property
@@ -279,8 +276,10 @@ def rows_of(analysis: GaussianAnalysis, times: Array, anchor: float | None) -> R
     match analysis:
         case OneRegression():
             return LinearRows(np.column_stack([analysis.design(times), y[times]]), block)
+        case Differenced():
+            return LinearRows(analysis.whitener.table[times], block)
         case StationaryAR():
-            table = np.column_stack([analysis.ar.design(y, times), y[times]])
+            table = np.column_stack([analysis.ar.design(y, times, None), y[times]])
             return LinearRows(table, block, analysis.p)
         case CorrelatedErrors():
             return ARMARows(analysis, times, anchor)

@@ -1,7 +1,7 @@
 """The posterior of a model with a stationary ARMA part, over its partial autocorrelations."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Protocol
 
@@ -21,8 +21,8 @@ from tszoo.analytic.posterior.importance import ImportancePosterior, ImportanceS
 from tszoo.analytic.posterior.joint_prior import Block, JointPrior
 from tszoo.analytic.posterior.mixture import Mixture
 from tszoo.analytic.posterior.proposal import Proposal
-from tszoo.analytic.process.levinson import to_pacf
-from tszoo.analytic.process.whitening import Whitener, coefficients
+from tszoo.analytic.process.orders import Orders
+from tszoo.analytic.process.whitening import Whitener
 
 MOST_GRIDDED = 2
 MOST_WORK = 5e9
@@ -36,16 +36,14 @@ class ARMAProblem(Protocol):
     whitener: Whitener
     block: Block
     prior: JointPrior
-    p: int
-    q: int
+    orders: Orders
     n: int
 
     @property
-    def nuts_work(self) -> int: ...
+    def work(self) -> int: ...
     @property
     def peaks(self) -> list[tuple[Array, Array]]: ...
     def regression(self, pacf: Array) -> tuple[Factor, RegressionPrior, Array]: ...
-    def log_uniform(self, pacf: Array) -> Array: ...
     def log_joint(self, pacf: Array) -> Array: ...
 
 
@@ -63,17 +61,6 @@ def log_slopes(z: Array) -> Array:
     return (np.log(2 / np.pi) - z**2) / 2
 
 
-def pacf_of(parameters: Parameters) -> Array:
-    """NaN where the coefficients are not stationary and invertible."""
-    both = np.hstack([to_pacf(vectors(parameters, "phi")), to_pacf(-vectors(parameters, "ma"))])
-    return np.where(np.abs(both) <= 1, both, np.nan)
-
-
-def named(pacf: Array, p: int) -> Parameters:
-    both = zip(("phi", "ma"), coefficients(pacf, p))
-    return {name: values for name, values in both if values.size}
-
-
 def _over_angles(log_density: LogDensity, angles: Array) -> Array:
     return log_density(from_angles(angles)) + np.log(np.cos(angles)).sum(axis=1)
 
@@ -86,30 +73,32 @@ def _over_probits(log_density: LogDensity, z: Array) -> Array:
     return density + log_slopes(z).sum(axis=1)
 
 
-def modes_of(log_density: LogDensity, start: Array, p: int, n: int) -> list[tuple[Array, Array]]:
+def modes_of(
+    log_density: LogDensity, start: Array, orders: Orders, n: int
+) -> list[tuple[Array, Array]]:
     """The place and spread of some modes of atanh(pacf), highest first."""
 
     def density(pacf: Array) -> Array:
-        return log_density(pacf) + np.log1p(-(pacf**2)).sum(axis=1)
+        return log_density(pacf) + orders.log_room(pacf)
 
-    spread = partial(covariance_root, lambda x: density(np.tanh(x)))
-    centres = np.arctanh(climb(density, start, p, n))
+    spread = partial(covariance_root, lambda x: density(orders.shrunk(np.tanh(x))[0]))
+    centres = np.arctanh(climb(density, start, orders, n))
     return [(centre, spread(centre, np.full(len(centre), 1e-2))) for centre in centres]
 
 
 def _grid(
-    log_density: LogDensity, dims: int, tolerance: float, cells: int, p: int = 0
+    log_density: LogDensity, dims: int, tolerance: float, cells: int, ar: Sequence[int] = ()
 ) -> tuple[Array, Array, Array]:
     """Quadrature cells, over angles, for a log density of one or two partial autocorrelations.
 
-    They are finer where one of the first p nears 1, since a level's far tails come from there.
+    They are finer where one of those in `ar` nears 1, since a level's far tails come from there.
     """
 
     def evaluate(angles: Array) -> Array:
-        return np.column_stack([_over_angles(log_density, angles), angles[:, :p]])
+        return np.column_stack([_over_angles(log_density, angles), angles[:, list(ar)]])
 
     def at_root(found: Array, widths: Array) -> Array:
-        return 8.0 * (found[:, 1:] + widths[:, :p] > np.pi / 2).any(axis=1)
+        return 8.0 * (found[:, 1:] + widths[:, list(ar)] > np.pi / 2).any(axis=1)
 
     return refine(evaluate, np.tile([-np.pi / 2, np.pi / 2], (dims, 1)), cells, tolerance, at_root)
 
@@ -133,7 +122,7 @@ def _sampler(
 def log_integral(log_density: LogDensity, start: Array) -> tuple[float, float]:
     """Of a density of an AR's partial autocorrelations, with its Monte Carlo error."""
     if (p := len(start)) > MOST_GRIDDED:
-        weights = _sampler(log_density, modes_of(log_density, start, p, 100)).weights
+        weights = _sampler(log_density, modes_of(log_density, start, Orders.ar(p), 100)).weights
         return weights.log_mean, weights.log_mean_error
     _, widths, values = _grid(log_density, p, 1e-9 if p == 1 else 1e-6, 32)
     return float(logsumexp(values + np.log(widths).sum(axis=1))), 0.0
@@ -155,12 +144,12 @@ class _OverPacf(Mixture):
         return [condition(*self.analysis.regression(self._pacf(states))[:2])]
 
     def _named(self, states: Array) -> Parameters:
-        return named(self._pacf(states), self.analysis.p)
+        return self.analysis.orders.named(self._pacf(states))
 
     def _is_free_level(self, label: str) -> bool:
         """A unit root leaves a level unidentified: its variance diverges, if slowly, there."""
         flat = self.analysis.block.prior.flat
-        return label == "intercept" and self.analysis.p > 0 and flat and not self.derived
+        return label == "intercept" and self.analysis.orders.p > 0 and flat and not self.derived
 
     def _may_lack_moments(self, label: str) -> bool:
         return self._is_free_level(label) or super()._may_lack_moments(label)
@@ -182,17 +171,19 @@ class OnGrid(_OverPacf, GridPosterior):
 
     def __init__(self, analysis: ARMAProblem) -> None:
         super().__init__(analysis)
-        whitener, dims = analysis.whitener, analysis.p + analysis.q
-        tolerance = {1: (1e-9, 1e-7), 2: (1e-5, 1e-4)}[dims][len(whitener.filtered) > 20]
+        orders, dims = analysis.orders, analysis.orders.size
+        filtered = len(analysis.whitener.rows().filtered)
+        tolerance = {1: (1e-9, 1e-7), 2: (1e-5, 1e-4)}[dims][filtered > 20]
         # A long series has a sharp peak, which few cells find; those near an MA unit root are slow.
-        cells = 12 if analysis.q and len(whitener.table) > 2000 else 128 // dims**2
-        self._lay(*_grid(analysis.log_joint, dims, tolerance, cells, analysis.p * (dims > 1)))
+        cells = 12 if filtered * (orders.p + orders.q) > 4000 else 128 // dims**2
+        ar = np.flatnonzero(orders.is_ar).tolist() * (dims > 1)
+        self._lay(*_grid(analysis.log_joint, dims, tolerance, cells, ar))
 
     def locate(self, parameters: Parameters) -> Array:
-        return np.arcsin(pacf_of(parameters))
+        return np.arcsin(self.analysis.orders.pacf_of(parameters))
 
     def _at_root(self, components: Array) -> Array:
-        return (self.states + self.widths)[components, : self.analysis.p] > np.pi / 2
+        return (self.states + self.widths)[components][:, self.analysis.orders.is_ar] > np.pi / 2
 
     def _draw_within(self, lower: Array, upper: Array, rng: np.random.Generator) -> Array:
         """Uniform in pacf. In angles the density falls to zero across a cell at a unit root."""
@@ -228,19 +219,20 @@ class Sampled(_OverPacf, ImportancePosterior):
 
     def __init__(self, analysis: ARMAProblem) -> None:
         super().__init__(analysis)
-        work = analysis.nuts_work + 10 * (analysis.p + analysis.q) ** 3
+        work = analysis.work // 2 + 10 * analysis.orders.size**3
         self._lay(_sampler(analysis.log_joint, analysis.peaks, work))
 
     def locate(self, parameters: Parameters) -> Array:
-        return to_probits(pacf_of(parameters))
+        return to_probits(self.analysis.orders.pacf_of(parameters))
 
     def _at_root(self, components: Array) -> Array:
-        return self._pacf(self.states[components, : self.analysis.p]) > 1 - 0.05 / self.analysis.n
+        orders, pacf = self.analysis.orders, self._pacf(self.states[components])
+        ar = [each.true_pacf(own) for each, own in orders.split(pacf) if each.sign > 0]
+        return np.hstack(ar) > 1 - 0.05 / self.analysis.n
 
     def log_state_density(self, parameters: Parameters) -> Array:
-        """The density of pacf under a uniform φ, over its value at zero, is the Jacobian."""
-        inside = np.isfinite(pacf := pacf_of(parameters)).all(axis=1)
+        inside = np.isfinite(pacf := self.analysis.orders.pacf_of(parameters)).all(axis=1)
         pacf, analysis = np.nan_to_num(pacf), self.analysis
-        jacobian = analysis.log_uniform(pacf) - analysis.log_uniform(0 * pacf)
+        jacobian = analysis.orders.log_jacobian(pacf)
         density = analysis.log_joint(pacf) - jacobian - self._sampler.weights.log_mean
         return np.where(inside, density, -np.inf)

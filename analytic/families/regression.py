@@ -1,12 +1,15 @@
 """y = Xβ + u, where X may hold a constant, waves of known frequency and regressors."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from tszoo.analytic.data.arguments import Array, Parameters, warn
+from tszoo.analytic.classical.estimates import Estimate, least_squares
+from tszoo.analytic.data.arguments import Array, warn
 from tszoo.analytic.data.dataset import Data
+from tszoo.analytic.data.lags import spread_lags
 from tszoo.analytic.data.layout import Layout, Variable
-from tszoo.analytic.families.analysis import OneRegression
-from tszoo.analytic.families.pacf_posterior import named
+from tszoo.analytic.families.analysis import GaussianAnalysis, OneRegression
 from tszoo.analytic.families.stationary import StationaryAnalysis
 from tszoo.analytic.gaussian.conditional import warn_if_overwhelmed
 from tszoo.analytic.gaussian.factor import Factor
@@ -20,13 +23,17 @@ from tszoo.analytic.gaussian.priors import (
     require_posterior,
 )
 from tszoo.analytic.posterior.joint_prior import Block, JointPrior
-from tszoo.analytic.process.levinson import from_pacf
-from tszoo.analytic.process.theory import draw_uniform, reciprocal_roots
+from tszoo.analytic.posterior.mixture import Mixture
+from tszoo.analytic.posterior.single import SinglePosterior
+from tszoo.analytic.process import subsets
+from tszoo.analytic.process.differences import COUNTED
+from tszoo.analytic.process.orders import Orders
+from tszoo.analytic.process.theory import reciprocal_roots
 from tszoo.analytic.process.waves import Trend
 from tszoo.analytic.process.whitening import Whitener
 
 
-def _require_usable(data: Data, trend: Trend, prior: Prior) -> None:
+def require_usable(data: Data, trend: Trend, prior: Prior) -> None:
     data.require_x()
     if isinstance(prior, Conjugate):
         prior.require_phase(trend.frequencies, data.y)
@@ -34,63 +41,86 @@ def _require_usable(data: Data, trend: Trend, prior: Prior) -> None:
 
 def white_errors(data: Data, trend: Trend, prior: Prior) -> OneRegression:
     """Independent errors. A sinusoid of known frequency is one of these."""
-    _require_usable(data, trend, prior)
+    require_usable(data, trend, prior)
     layout = Layout([*trend.variables(data.regressors), Variable("v")])
     times = np.flatnonzero(data.series.observed)
-    factor = Factor.of(
-        list(trend.design(times, data.x).T[trend.intercept :]), data.y[times], trend.intercept
-    )
+    factor = Factor.of(trend.columns(times, data.x), data.y[times], trend.intercept)
     require_posterior(factor, layout.labels, trend.intercept, prior)
 
     def columns(data: Data, times: Array, start: int) -> Array:
-        return trend.design(times, data.x, start)
+        return replace(trend, start=start).design(times, data.x)
 
     return OneRegression(data, layout, factor, columns, prior)
 
 
-def anchor(data: Data, trend: Trend) -> float:
+def _whitener(data: Data, trend: Trend, orders: Orders, prior: Prior) -> Whitener:
+    require_usable(data, trend, prior)
+    labels = Layout(trend.variables(data.regressors)).labels
+    design = trend.design(np.arange(len(data.y)), data.x)
+    return Whitener(data.series, design, labels, trend.intercept, orders, prior=prior)
+
+
+def anchor(data: Data, trend: Trend, orders: Orders) -> float:
     """How large the errors may be, under t noise: five times the residuals of least squares."""
-    factor = white_errors(data, trend, REFERENCE).factor
-    return 5 * float(np.sqrt(factor.sse / factor.n))
+    basis = _whitener(data, trend, Orders((), orders.differences), REFERENCE).basis
+    return 5 * float(np.sqrt(basis.sse / basis.n))
+
+
+class Differenced(GaussianAnalysis[SinglePosterior]):
+    """Errors whose differences are white noise: one regression, on the whitened rows."""
+
+    def __init__(self, data: Data, trend: Trend, prior: Prior, orders: Orders) -> None:
+        self.data, self.whitener = data, _whitener(data, trend, orders, prior)
+        layout = Layout([*trend.variables(data.regressors), Variable("v")])
+        self.prior = JointPrior(layout, [Block.first(self.whitener.k, layout, prior)], repr(prior))
+        self.factor, log_det = self.whitener.at(*np.zeros((2, 1, 0)))
+        self._of_gaps = -float(log_det[0]) / 2
+
+    def _solve(self) -> SinglePosterior:
+        posterior = SinglePosterior(self.prior, self.factor[0], self.data)
+        posterior.log_integral += self._of_gaps
+        return posterior
+
+    def mle(self) -> Estimate:
+        estimate = least_squares(self.factor[0], self.prior.layout.labels[:-1])
+        return replace(estimate, loglik=estimate.loglik + self._of_gaps)
 
 
 class CorrelatedErrors(StationaryAnalysis):
-    """Stationary, invertible ARMA(p, q) errors, under their exact likelihood.
+    """Errors whose differences are a stationary, invertible ARMA, under their exact likelihood.
 
     `laws` weigh the uniform prior of their coefficients.
     """
 
-    def __init__(self, data: Data, trend: Trend, prior: Prior, p: int, q: int, laws: Laws) -> None:
-        _require_usable(data, trend, prior)
-        self.laws = laws
-        errors = (
-            Variable("phi", {"lag": range(1, p + 1)}),
-            Variable("ma", {"ma_lag": range(1, q + 1)}),
-        )
-        layout = Layout([*trend.variables(data.regressors), *errors, Variable("v")])
-        design = trend.design(np.arange(len(data.y)), data.x)
-        block = Block.first(design.shape[1], layout, prior)
+    def __init__(self, data: Data, trend: Trend, prior: Prior, orders: Orders, laws: Laws) -> None:
+        self.laws, whitener = laws, _whitener(data, trend, orders, prior)
+        layout = Layout([*trend.variables(data.regressors), *orders.variables, Variable("v")])
+        block = Block.first(whitener.k, layout, prior)
         text = f"{prior!r}; the errors' coefficients uniform where stationary and invertible"
-        whitener = Whitener(data.series, design, layout.labels, trend.intercept, p, q, prior=prior)
-        super().__init__(
-            data, whitener, block, JointPrior(layout, [block], text, self._draw_errors)
-        )
+        super().__init__(data, whitener, block, JointPrior(layout, [block], text, orders.draw))
         if not bounds_noise(prior):
             self._refuse_noiseless_errors(trend.intercept)
 
     def regression(self, pacf: Array) -> tuple[Factor, RegressionPrior, Array]:
         factor, prior, rest = super().regression(pacf)
-        return factor, prior, rest + (log_laws(self.laws, named(pacf, self.p)) if self.laws else 0)
+        weight = log_laws(self.laws, self.orders.named(pacf)) if self.laws else 0
+        return factor, prior, rest + weight
 
-    def _draw_errors(self, size: int, rng: np.random.Generator) -> Parameters:
-        both = {"phi": draw_uniform(self.p, size, rng), "ma": -draw_uniform(self.q, size, rng)}
-        return {name: values for name, values in both.items() if values.size}
+    def _solve(self) -> Mixture:
+        posterior = super()._solve()
+        for each in self.orders.polynomials:
+            if each.subset and self.prior.proper:  # an improper prior has no constant to mend
+                volume, error = subsets.log_volume(each.subset)
+                posterior.log_integral -= volume
+                posterior.log_evidence_error = float(np.hypot(posterior.log_evidence_error, error))
+        return posterior
 
     def _refuse_noiseless_errors(self, intercept: bool) -> None:
         """Residuals that their own past predicts exactly, such as a pure line or cosine."""
-        lagged = self.whitener.lagged
-        if self.p and self.n - self.whitener.counted.sum() > len(self.prior.layout.labels) + 2:
-            columns = np.hstack([lagged[:, : int(intercept), 0], lagged[:, -1, ::-1]])
+        rows = self.whitener.rows()
+        if self.n - (rows.kinds == COUNTED).sum() > self.whitener.k + self.orders.p + 3:
+            lags = [*np.array(Orders(self.orders.polynomials).lags(1)), 0]
+            columns = np.hstack([rows.lagged[:, : int(intercept), 0], rows.lagged[:, -1, lags]])
             if abs(np.linalg.qr(columns, mode="r")[-1, -1]) < 1e-11:
                 raise ValueError(
                     "the model is a perfect fit: the errors are an exact function of their own "
@@ -101,9 +131,13 @@ class CorrelatedErrors(StationaryAnalysis):
         centre, _, regression = self.peak
         if not self.block.prior.flat:
             warn_if_overwhelmed(regression)
-        roots = reciprocal_roots(from_pacf(np.tanh(centre[: self.p])))
-        if (1 - np.abs(roots).max(initial=0)) * self.n < 0.5:
-            warn(
-                "the data press on the stationarity constraint: the errors' largest root has "
-                f"modulus {np.abs(roots).max():.5f}. Difference y and x, or add a trend or a cycle"
-            )
+        named = self.orders.named(np.tanh(centre))
+        for each in self.orders.of_sign(1):
+            largest = np.abs(reciprocal_roots(spread_lags(named[each.name], each.lags))).max()
+            if (1 - largest) * self.n < 0.5 * each.period:
+                seasonal = "seasonal " * (each.period > 1)
+                warn(
+                    f"the data press on the stationarity constraint: the errors' largest {seasonal}"
+                    f"root has modulus {largest:.5f}. Take a {seasonal}difference with tz.ARIMA, "
+                    "or add a trend or a cycle"
+                )

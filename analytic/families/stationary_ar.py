@@ -23,6 +23,7 @@ from tszoo.analytic.posterior.joint_prior import Block, JointPrior
 from tszoo.analytic.posterior.mixture import Mixture
 from tszoo.analytic.process.autoregression import Autoregression
 from tszoo.analytic.process.levinson import from_pacf, to_pacf
+from tszoo.analytic.process.orders import Orders
 from tszoo.analytic.process.theory import draw_uniform, is_stationary
 from tszoo.analytic.process.whitening import Whitener
 
@@ -65,11 +66,11 @@ class StationaryAR(StationaryAnalysis):
         ones = np.ones((len(data.y), k))
         super().__init__(
             data,
-            Whitener(data.series, ones, labels[:k], ar.intercept, p, 0, conditional, prior),
+            Whitener(data.series, ones, labels[:k], ar.intercept, Orders.ar(p), conditional, prior),
             Block(np.arange(k), whole.variance, own),
             RestrictedPrior(ar.layout, [whole], repr(prior)),
         )
-        self.derived = derived(ar)
+        self.p, self.derived = p, derived(ar)
         roomy = len(complete_times(data.series, ar.lags)) > len(labels)
         self.free = ARAnalysis(data, ar, prior) if roomy else None  # which refuses a perfect fit
 
@@ -94,7 +95,7 @@ class StationaryAR(StationaryAnalysis):
 
         def density(pacf: Array) -> Array:
             half, noise = _distance(prior, from_pacf(pacf)) / 2, prior.noise
-            rest = self.log_uniform(pacf) + log_det(prior.root[-p:, -p:]) - p / 2 * LOG_2PI
+            rest = self.orders.log_uniform(pacf) + log_det(prior.root[-p:, -p:]) - p / 2 * LOG_2PI
             if prior.scaled and isinstance(noise, InverseGamma):
                 shape = noise.alpha + p / 2
                 return (
@@ -110,7 +111,7 @@ class StationaryAR(StationaryAnalysis):
         posterior.derived = self.derived
         if self.prior.proper and not isinstance(self.given_prior, StandIn):
             mass, error = self._log_prior_mass()
-            posterior.log_evidence -= mass
+            posterior.log_integral -= mass
             posterior.log_evidence_error = float(np.hypot(posterior.log_evidence_error, error))
         return posterior
 
