@@ -7,7 +7,7 @@ import numpy as np
 from tszoo.analytic.data.arguments import Array
 
 
-def shifted(values: Array, lags: Sequence[int]) -> Array:
+def shifted(values: Array, lags: Sequence[int] | Array) -> Array:
     """A column for each lag, whose row t is values[t − lag]: NaN before the series starts."""
     table = np.full((len(values), len(lags)), np.nan)
     for column, lag in zip(table.T, lags):

@@ -4,7 +4,7 @@ Each is a distribution of the parameter itself, and not of something behind it. 
 variables are then just those of a fit, so `pm.do` and PyMC's predictive functions work on both.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,9 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.transforms import Chain, Interval, Transform, log, ordered
 from pytensor.tensor import TensorVariable
+
+from tszoo.models.factors import Factor
+from tszoo.models.kalman import log_stable
 
 
 def Jeffreys(name: str, **options: Any) -> TensorVariable:
@@ -138,3 +141,18 @@ Stationary = _uniform_on_region("Stationary", 1)
 """AR coefficients, uniform on the stationary region: U(−1, 1) at order 1, a triangle at 2."""
 Invertible = _uniform_on_region("Invertible", -1)
 """MA coefficients, uniform on the invertible region."""
+
+
+def stable_factor(
+    name: str, lags: Sequence[int], period: int, weigh: Callable[[TensorVariable], TensorVariable]
+) -> Factor:
+    """1 − Σ phi·B^lag or 1 + Σ ma·B^lag, uniform where its roots lie outside the unit circle."""
+    model, sign = pm.modelcontext(None), 1 if name.endswith("ma") else -1
+    model.add_coord(dim := name.replace("ma", "ma_lag").replace("phi", "lag"), lags)
+    if list(lags) == [lags[0] * j for j in range(1, len(lags) + 1)]:
+        value = (Invertible if sign > 0 else Stationary)(name, dim)
+    else:  # a box that holds the region, which has no formula
+        bound = np.array([np.prod([k / (k - j) for k in lags if k > j]) for j in lags])
+        value = pm.Uniform(name, -bound, bound, dims=dim)
+        pm.Potential(f"{name}_stable", log_stable(Factor(sign * value, lags)))
+    return Factor(sign * weigh(value), [period * lag for lag in lags])

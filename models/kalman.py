@@ -1,36 +1,61 @@
-"""The ARMA likelihood as a PyTensor operation, written apart from the analytic filter.
+"""The ARIMA likelihood as a PyTensor operation, written apart from the analytic filter.
 
-An ARMA process is θ(B)w for a pure AR process w, so here the state is w's last few values.
+An ARMA process is θ(B)w for a pure AR process w, so here the state is w's last few values. After
+them come any missing values of the series that its differences still need. One that is missing at
+the start has a variance without limit, whose part of the covariance is kept apart, as `vague`
+(Koopman, 1997).
+
 Derivatives come by the complex step: f(x + ih) = f(x) + ih·f'(x), to rounding error.
 """
 
-import zlib
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
 from numba import njit
-from pytensor.gradient import disconnected_type
-from pytensor.graph import Apply, Op
-from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 from pytensor.tensor import TensorVariable
 
 from tszoo.analytic.data.arguments import Array
-from tszoo.models.distributions import PartialAutocorrelations
+from tszoo.models.factors import Factor, product
+from tszoo.models.operations import Compiled, OfFirst
+from tszoo.models.scales import Scale
 
 STEP = 1e-30
 compiled = njit(cache=True, error_model="numpy")
 
 
 @compiled
-def _levinson(pacf: Array, lags: int) -> tuple[Array, Array]:
-    """AR coefficients, and autocovariances over v."""
-    phi, gamma = np.zeros(len(pacf), np.complex128), np.zeros(lags + len(pacf) + 1, np.complex128)
-    error = 1 + 0j
+def _spread(terms: Array, lags: Array, sign: float) -> Array:
+    """At every lag from 1."""
+    reach = 0
+    for lag in lags:
+        reach = max(reach, int(lag))
+    full = np.zeros(reach, terms.dtype)
+    for j in range(len(lags)):
+        full[int(lags[j]) - 1] += sign * terms[j]
+    return full
+
+
+@compiled
+def _partial_autocorrelations(phi: Array) -> Array:
+    pacf = phi.copy()
+    for k in range(len(phi) - 1, 0, -1):
+        before = pacf.copy()
+        for j in range(k):
+            pacf[j] = (before[j] + pacf[k] * before[k - 1 - j]) / (1 - pacf[k] * pacf[k])
+    return pacf
+
+
+@compiled
+def _autocovariances(ar: Array, lags: int) -> Array:
+    """Over v, by Durbin and Levinson's recursion."""
+    pacf, phi = _partial_autocorrelations(ar), np.zeros_like(ar)
+    gamma = np.zeros(lags + len(pacf) + 1, ar.dtype)
+    gamma[0] = 1
     for r in pacf:
-        error /= 1 - r * r
-    gamma[0] = error
+        gamma[0] /= 1 - r * r
+    error = gamma[0]
     for k in range(len(gamma) - 1):
         for j in range(min(k, len(pacf))):
             gamma[k + 1] += phi[j] * gamma[k - j]
@@ -41,216 +66,227 @@ def _levinson(pacf: Array, lags: int) -> tuple[Array, Array]:
             for j in range(k):
                 phi[j] -= pacf[k] * before[k - 1 - j]
             phi[k] = pacf[k]
-    return phi, gamma
+    return gamma
 
 
 @compiled
-def _filter(phi: Array, ma: Array, gamma: Array, data: Array) -> Array:
-    """For each row, its columns' prediction errors and then their variance over v."""
-    p, q, columns = len(phi), len(ma), data.shape[1]
-    r = max(p, q + 1)
-    out = np.zeros((len(data), columns + 1), np.complex128)
-    state, cov = np.zeros((columns, r), np.complex128), np.zeros((r, r), np.complex128)
-    link = np.zeros(r, np.complex128)
+def _times(matrix: Array, vector: Array) -> tuple[Array, Any]:
+    """Mv and v'Mv, for a symmetric M and a sparse v."""
+    link, size = np.zeros_like(vector), 0 * vector[0]
+    for i in range(len(matrix)):
+        for j in range(len(matrix) * (vector[i] != 0)):
+            link[j] += vector[i] * matrix[i, j]
+    for i in range(len(matrix)):
+        size += vector[i] * link[i]
+    return link, size
+
+
+@compiled
+def _subtract(matrix: Array, left: Array, right: Array, scale: Any) -> None:
+    for i in range(len(matrix)):
+        weight = scale * left[i]
+        for j in range(len(matrix)):
+            matrix[i, j] -= weight * right[j]
+
+
+@compiled
+def _keep(matrix: Array, slot: int, link: Array, variance: Any) -> None:
+    for i in range(len(matrix)):
+        matrix[slot, i] = matrix[i, slot] = link[i]
+    matrix[slot, slot] = variance
+
+
+@compiled
+def _advance(cov: Array, phi: Array, r: int) -> None:
+    """w's values move down one place, under a new one."""
+    link, variance = _times(cov, phi)
+    for i in range(len(cov) - 1, 0, -1):
+        source = i - 1 if i < r else i
+        for j in range(r, len(cov)):
+            cov[i, j] = cov[source, j]
+        for j in range(r - 1, 0, -1):
+            cov[i, j] = cov[source, j - 1]
+        cov[i, 0] = link[source]
+    for i in range(len(cov)):
+        cov[0, i] = cov[i, 0]
+    cov[0, 0] = variance + 1
+
+
+@compiled
+def _filter(ar: Array, ma: Array, delta: Array, data: Array, seen: Array) -> Array:
+    """For each row, its columns' prediction errors and then their variance over v: 0 if the row
+    has no prediction. A series less the ARMA term is Σ delta[j] times its value at lag j + 1.
+    """
+    (length, columns), d, r = data.shape, len(delta), max(len(ar), len(ma) + 1)
+    slots = gaps = 0
+    for t in range(length * (d > 0)):
+        gaps += (seen[t] == 0) - (t >= d and seen[t - d] == 0)
+        slots = max(slots, gaps)
+    n, out = r + slots, np.zeros((length, columns + 1), data.dtype)
+    state, cov = np.zeros((columns, n), data.dtype), np.zeros((n, n), data.dtype)
+    phi, z, vague = np.zeros(n, data.dtype), np.zeros(n, data.dtype), np.zeros_like(cov)
+    gamma, held, missed, unknown = _autocovariances(ar, r), np.full(n, -d - 1), 0, 0
     for i in range(r):
+        phi[i], z[i] = ar[i] if i < len(ar) else 0, ma[i - 1] if 0 < i <= len(ma) else i == 0
         for j in range(r):
             cov[i, j] = gamma[abs(i - j)]
-    known, run = False, 0  # known: the past values of w are, so only the newest is uncertain
-    for t in range(len(data)):
-        variance = 1 + 0j
-        if np.isnan(data[t, columns - 1]):
-            known, run = False, 0
-        else:
-            if not known:
-                for i in range(r):
-                    link[i] = cov[i, 0]
-                    for j in range(q):
-                        link[i] += cov[i, j + 1] * ma[j]
-                variance = link[0]
-                for j in range(q):
-                    variance += ma[j] * link[j + 1]
-            for c in range(columns):
-                error = data[t, c] - state[c, 0]
-                for j in range(q):
-                    error -= ma[j] * state[c, j + 1]
-                out[t, c] = error
-                if known:
-                    state[c, 0] += error
-                else:
-                    for i in range(r):
-                        state[c, i] += link[i] / variance * error
-            if not known:
-                left, run = 0.0, run + 1
-                for i in range(r):
-                    for j in range(r):
-                        cov[i, j] -= link[i] * link[j] / variance
-                    left += abs(cov[i, i].real) + abs(cov[i, i].imag) / STEP
-                if (q == 0 and run >= p) or (q > 0 and left < 1e-13):
-                    known = True
-                    cov[:] = 0
-                    cov[0, 0] = 1
-        out[t, columns] = variance
-        for c in range(columns):
-            ahead = 0j
-            for j in range(p):
-                ahead += phi[j] * state[c, j]
-            for i in range(r - 1, 0, -1):
-                state[c, i] = state[c, i - 1]
-            state[c, 0] = ahead
+
+    known = False  # the past values of w are, so only the newest is uncertain
+    link, variance = wide, size = _times(cov, z)
+    for t in range(length):
+        slot, missed = r + missed % max(slots, 1), missed + (seen[t] == 0)
+        if t < d:
+            if not seen[t]:
+                held[slot], vague[slot, slot], unknown = t, 1, unknown + 1
+            continue
+        for i in range(r, n):
+            z[i] = delta[t - held[i] - 1] if t - held[i] <= d else 0
         if not known:
-            newest = 1 + 0j
-            for i in range(r):
-                link[i] = 0
-                for j in range(p):
-                    link[i] += cov[i, j] * phi[j]
-            for j in range(p):
-                newest += phi[j] * link[j]
-            for i in range(r - 1, 0, -1):
-                for j in range(r - 1, 0, -1):
-                    cov[i, j] = cov[i - 1, j - 1]
-            for i in range(1, r):
-                cov[0, i] = cov[i, 0] = link[i - 1]
-            cov[0, 0] = newest
+            link, variance = _times(cov, z)
+        if unknown:
+            wide, size = _times(vague, z)
+        diffuse = unknown > 0 and size.real > 1e-8
+        for c in range(columns):
+            error = data[t, c] * seen[t]
+            for j in range(d):
+                error -= delta[j] * seen[t - j - 1] * data[t - j - 1, c]
+            for i in range(n):
+                error -= z[i] * state[c, i]
+            if seen[t]:
+                out[t, c], gain = error, wide if diffuse else link
+                error /= size if diffuse else variance
+                for i in range(n):
+                    state[c, i] += gain[i] * error
+            elif d:
+                state[c, slot] = -error
+            ahead = 0 * error
+            for i in range(r - 1, -1, -1):
+                ahead += phi[i] * state[c, i]
+                state[c, i] = state[c, i - 1] if i else ahead
+
+        if not seen[t]:
+            known = False
+            if d:
+                held[slot] = t
+                _keep(cov, slot, link, variance)
+                _keep(vague, slot, wide, size)
+        elif diffuse:
+            _subtract(cov, wide, link, 1 / size)
+            _subtract(cov, link, wide, 1 / size)
+            _subtract(cov, wide, wide, -variance / size**2)
+            _subtract(vague, wide, wide, 1 / size)
+            unknown -= 1
+        else:
+            out[t, columns] = variance
+            if not known:
+                _subtract(cov, link, link, 1 / variance)
+        if not known:
+            left = 1.0 * unknown + (seen[t] == 0)
+            for i in range(n):
+                left += (i < r or t - held[i] < d) * (
+                    abs(cov[i, i].real) + abs(cov[i, i].imag) / STEP
+                )
+            _advance(cov, phi, r)
+            if left < 1e-13:
+                known, (link, variance) = True, _times(cov, z)
     return out
 
 
 @compiled
-def _add_lagged(gram: Array, lagged: Array, phi: Array) -> None:
-    """Add the cross-products of φ(B) applied to rows that are stored with their lags."""
-    row = np.zeros(len(gram), np.complex128)
-    for stored in lagged:
-        for c in range(len(gram)):
-            row[c] = stored[c, 0]
-            for j in range(len(phi)):
-                row[c] -= phi[j] * stored[c, j + 1]
-        for i in range(len(gram)):
-            for j in range(len(gram)):
-                gram[i, j] += row[i] * row[j]
-
-
-@compiled
-def _summarise(
-    phi: Array, ma: Array, filtered: Array, counted: Array, lagged: Array, prior: Array
+def _values(
+    terms: Array, ar_lags: Array, ma_lags: Array, delta: Array, data: Array, seen: Array, _: Array
 ) -> Array:
-    """φ, the MA terms, log det, the Gram matrix, and the Cholesky factor of that plus the prior."""
-    size, at = lagged.shape[1], len(phi) + len(ma) + 1
-    out = np.zeros(at + 2 * size * size, np.complex128)
-    for j in range(at - 1):
-        out[j] = phi[j] if j < len(phi) else ma[j - len(phi)]
-    gram, lower = (
-        out[at : at + size * size].reshape(size, size),
-        out[at + size * size :].reshape(size, size),
-    )
-    for t in range(len(filtered)):
-        if counted[t]:
-            precision = 1 + 0j
-            if filtered[t, size] != 1:
-                out[at - 1] += np.log(filtered[t, size])
-                precision /= filtered[t, size]
-            for i in range(size):
-                weighted = filtered[t, i] * precision
-                for j in range(size):
-                    gram[i, j] += weighted * filtered[t, j]
-    _add_lagged(gram, lagged, phi)
-    total = gram.copy()
-    _add_lagged(total, prior, phi)
-    for i in range(size):
-        for j in range(i + 1):
-            value = total[i, j]
-            for m in range(j):
-                value -= lower[i, m] * lower[j, m]
-            lower[i, j] = np.sqrt(value) if i == j else value / lower[j, j]
-    return out
+    ar = _spread(terms.copy(), ar_lags.copy(), -1.0)
+    ma = _spread(terms[len(ar_lags) :].copy(), ma_lags.copy(), 1.0)
+    return _filter(ar, ma, delta.copy(), data.copy(), seen.copy()).ravel()
 
 
 @compiled
-def _evaluate(
-    pacf: Array, p: int, data: Array, counted: Array, lagged: Array, prior: Array, each_row: bool
-) -> tuple[Array, Array]:
-    """The filter's output or its summary, as a vector, and its derivative by each pacf."""
-    values, jacobian = np.zeros(0), np.zeros((0, 0))
-    for d in range(len(pacf)):
-        moved = pacf.astype(np.complex128)
-        moved[d] += STEP * 1j
-        phi, gamma = _levinson(moved[:p], len(pacf) + 1)
-        ma = _levinson(moved[p:], 0)[0]
-        for j in range(len(ma)):
-            ma[j] = -ma[j]
-        filtered = _filter(phi, ma, gamma, data)
-        out = (
-            filtered.ravel() if each_row else _summarise(phi, ma, filtered, counted, lagged, prior)
-        )
-        if d == 0:
-            values, jacobian = np.empty(len(out)), np.empty((len(pacf), len(out)))
+def _slopes(
+    cotangent: Array,
+    terms: Array,
+    ar_lags: Array,
+    ma_lags: Array,
+    delta: Array,
+    data: Array,
+    seen: Array,
+    tangent: Array,
+) -> Array:
+    found = np.zeros(len(terms))
+    for j in range(len(terms)):
+        moved, table = terms.astype(np.complex128), data.copy().astype(np.complex128)
+        moved[j] += STEP * 1j
+        for t in range(len(tangent) * (j == len(ar_lags) + len(ma_lags))):
+            table[t, -1] += STEP * 1j * tangent[t]
+        out = _values(moved, ar_lags, ma_lags, delta, table, seen, tangent)
         for i in range(len(out)):
-            values[i], jacobian[d, i] = out[i].real, out[i].imag / STEP
-    return values, jacobian
+            found[j] += cotangent[i] * out[i].imag / STEP
+    return found
 
 
-class Kalman(Op):
-    """A function of the partial autocorrelations, of which the first p are the AR part's."""
-
-    __props__ = ("p", "each_row")
-
-    def __init__(self, p: int, each_row: bool) -> None:
-        self.p, self.each_row = p, each_row
-
-    def make_node(self, *inputs: Any) -> Apply:
-        tensors = [pt.as_tensor(value).astype("float64") for value in inputs]
-        return Apply(self, tensors, [pt.dvector(), pt.dmatrix()])
-
-    def perform(self, node: Apply, inputs: Any, outputs: Any) -> None:
-        pacf, *data = (np.array(value, order="C") for value in inputs)
-        outputs[0][0], outputs[1][0] = _evaluate(pacf, self.p, *data, self.each_row)
-
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
-        return [[i == 0, False] for i in range(len(node.inputs))]
-
-    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
-        return [
-            (outputs[1] * cotangents[0]).sum(axis=1),
-            *(disconnected_type() for _ in inputs[1:]),
-        ]
+class KalmanSlopes(Compiled):
+    body = _slopes
 
 
-@register_funcify_default_op_cache_key(Kalman)
-def _numba_kalman(op: Kalman, **_: Any) -> tuple[Any, int]:
-    p, each_row = op.p, op.each_row
+class Kalman(OfFirst):
+    """The filter's output, as a function of the AR terms, the MA terms, and any one parameter of
+    which y is a function. The last input is y's derivative by that.
+    """
 
-    @numba_njit
-    def kalman(pacf: Array, data: Array, counted: Array, lagged: Array, prior: Array) -> Any:
-        # The copies give every graph the same argument types, and so one compilation.
-        return _evaluate(
-            pacf.copy(),
-            np.int64(p),
-            data.copy(),
-            counted.copy(),
-            lagged.copy(),
-            prior.copy(),
-            np.bool_(each_row),
-        )
+    body = _values
 
-    return kalman, zlib.crc32(Path(__file__).read_bytes())  # PyTensor's cache must follow this file
+    def slopes(self, inputs: Any, output: Any, cotangent: Any) -> Any:
+        return KalmanSlopes()(cotangent, *inputs)
+
+
+@compiled
+def _stable(terms: Array, lags: Array) -> Array:
+    found = np.ones(1)
+    for r in _partial_autocorrelations(_spread(terms.copy(), lags.copy(), -1.0)):
+        found[0] *= abs(r) < 1
+    return found
+
+
+class Stable(OfFirst):
+    """[1] if a factor's roots all lie outside the unit circle, and otherwise [0]."""
+
+    body = _stable
+
+    def slopes(self, inputs: Any, output: Any, cotangent: Any) -> Any:
+        return pt.zeros_like(inputs[0])
+
+
+def log_stable(factor: Factor) -> TensorVariable:
+    return pt.switch(Stable()(*factor)[0] > 0, 0.0, -np.inf)
 
 
 def one_step(
     y: Array,
+    f: Scale,
     design: Array,
     beta: TensorVariable,
-    phi: TensorVariable,
-    ma: TensorVariable | None = None,
-) -> tuple[TensorVariable, TensorVariable]:
-    """For y = design·β + ARMA errors: each value's mean given those before, and variance over v.
+    ar: Sequence[Factor],
+    ma: Sequence[Factor] = (),
+    differences: Sequence[int] = (),
+) -> tuple[Array, TensorVariable, TensorVariable]:
+    """For f(y) = design·β + ARIMA errors: the times that have a prediction from the values before
+    them, its mean, and its variance over v.
 
     The filter is linear, so the errors of y − Xβ are those of y less those of X times β.
     """
-    (p,), (q,) = phi.type.shape, (0,) if ma is None else ma.type.shape
-    t = np.flatnonzero(~np.isnan(y))
-    if not p + q:
-        return design[t] @ beta, pt.ones(())
-    parts = (PartialAutocorrelations(p), phi), (PartialAutocorrelations(q, -1), ma)
-    pacf = pt.concatenate([region.correlations(own) for region, own in parts if region.order])
-    data, unused = np.column_stack([design, y]), np.zeros((0, 0, 0))
-    flat = Kalman(p, each_row=True)(pacf, data, np.zeros(0), unused, unused)[0]
-    table = flat.reshape((len(y), data.shape[1] + 1))[t]
-    return y[t] - table[:, -2] + (table[:, :-2] * beta).sum(axis=1), table[:, -1]
+    (ar_terms, ar_lags), (ma_terms, ma_lags) = product(ar), product(ma)
+    first = np.flatnonzero(seen := ~np.isnan(y))[0]
+    if not len(ar_lags) + len(ma_lags) + len(differences):
+        return np.flatnonzero(seen), design[seen] @ beta, pt.ones(())
+    delta = np.ones(1)
+    for lag in differences:
+        delta = np.r_[delta, np.zeros(lag)] - np.r_[np.zeros(lag), delta]
+    delta, seen, y = -delta[1:], seen[first:] * 1.0, np.nan_to_num(y[first:], nan=y[first])
+    none = np.zeros(0)
+    t = np.flatnonzero(_filter(none, none, delta, np.zeros((len(y), 0)), seen))
+
+    terms, (unknown, tangent) = [ar_terms, ma_terms], f.tangent(y)
+    data = pt.concatenate([np.nan_to_num(design[first:]), pt.as_tensor(f(y))[:, None]], axis=1)
+    flat = Kalman()(pt.concatenate([*terms, unknown]), ar_lags, ma_lags, delta, data, seen, tangent)
+    table = flat.reshape((len(y), design.shape[1] + 2))[t]
+    return first + t, f(y[t]) - table[:, -2] + (table[:, :-2] * beta).sum(axis=1), table[:, -1]
