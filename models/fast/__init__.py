@@ -4,6 +4,7 @@ from typing import Any
 
 from tszoo.analytic.extended.analysis import Extended
 from tszoo.analytic.families.analysis import Analysis, OneRegression
+from tszoo.analytic.families.regression import Differenced
 from tszoo.analytic.families.sinusoid import UnknownFrequency
 from tszoo.analytic.families.stationary import StationaryAnalysis
 from tszoo.analytic.families.tar.analysis import TARAnalysis
@@ -18,9 +19,9 @@ from tszoo.models.fast.threshold import fast_threshold
 def fast_form(analysis: Analysis[Any] | None) -> FastForm | None:
     """A family that reuses one of these analyses gets its fast form too."""
     match analysis:
-        case OneRegression():
+        case OneRegression() | Differenced():
             return fast_regression(analysis.posterior, analysis.posterior.states)
-        case StationaryAnalysis():
+        case StationaryAnalysis() if not (analysis.orders.has_subset and analysis.why_no_posterior):
             return fast_stationary(analysis)
         case UnknownFrequency():
             return fast_frequency(analysis)

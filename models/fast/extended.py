@@ -25,6 +25,7 @@ from tszoo.models.fast.form import FastForm, Tensors, Terms
 from tszoo.models.fast.likelihoods import likelihood
 from tszoo.models.fast.priors import log_prior, prior_numbers
 from tszoo.models.fast.threshold import summed_over
+from tszoo.models.fast.whitened import HIGHEST_ACCEPT, OWN_LENGTHS
 from tszoo.models.laws import PyMCLaw
 
 SUMMED = ("threshold", "delay")
@@ -47,7 +48,7 @@ def _log_laws(shape: _Shape, data: Tensors, at: Tensors) -> TensorVariable:
     for name, law in shape.laws:
         value = pt.specify_shape(at[name].reshape(shapes[name]), shapes[name])
         if law is None:
-            total += (data["alpha"] - 1) * at["nu_scale"][0] - data["rate"] * at["nu"][0]
+            total += (data["alpha"] - 1) * pt.log(at["nu"][0]) - data["rate"] * at["nu"][0]
         else:
             total += law.holding(data[f"{name} {j}"] for j in count()).kernel(value).sum()
         if name in coordinates.POSITIVE:
@@ -85,9 +86,10 @@ def _draws(analysis: Extended) -> Parameters:
 
 def fast_extended(analysis: Extended) -> FastForm:
     prior, layout, plain = analysis.prior, analysis.prior.layout, analysis.plain
-    signs = {name: region.sign for name, region in prior.regions.items()}
+    signs = {name: region.sign * (not region.lags) for name, region in prior.regions.items()}
     variables = [each for each in layout.variables.values() if each.name not in SUMMED]
-    parts = [Part(v.name, v.shape, signs.get(v.name, 0)) for v in variables]
+    floors = {name: law.lowest for name, law in prior.laws.items() if isinstance(law, Gamma)}
+    parts = [Part(v.name, v.shape, signs.get(v.name, 0), floors.get(v.name, 0)) for v in variables]
     places = layout.places(layout.labels_of(*(part.name for part in parts)))
     blocks, own = prior.blocks, likelihood(analysis)
     if analysis.given.anchor and isinstance(plain, CorrelatedErrors):
@@ -119,7 +121,7 @@ def fast_extended(analysis: Extended) -> FastForm:
         own.function,
         own.shape,
     )
-    accept = 0.9 if prior.regions else 0.8
+    accept = 0.9 if prior.regions or len(analysis.times) < 200 else 0.8  # nu's tail is then long
     form = FastForm(
         _density,
         shape,
@@ -128,7 +130,8 @@ def fast_extended(analysis: Extended) -> FastForm:
         fixed,
         own.table,
         target_accept=accept,
-        by_split=("cuts", "log_prior"),
+        highest_accept=HIGHEST_ACCEPT if "steps" in fixed else 1,
+        lengths=OWN_LENGTHS | dict.fromkeys(["cuts", "log_prior"], "splits"),
     )
     if isinstance(plain, TARAnalysis) and own.splits is not None:
         return summed_over(own.splits, plain.splits, form)

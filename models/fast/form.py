@@ -5,7 +5,7 @@ variable, `z`, is roughly standard normal. It takes what it likes from the analy
 because the audit compares both with the declaration.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -43,8 +43,9 @@ class FastForm:
     log_recovered: Callable[[Array, Parameters], Array] = lambda chosen, parameters: np.zeros(1)
     """The density of what `recover` draws."""
     target_accept: float = 0.8
-    by_split: tuple[str, ...] = ()
-    """Those of the table whose length is not that of the others."""
+    highest_accept: float = 1.0
+    lengths: Mapping[str, str] = field(default_factory=dict)
+    """For those of the table whose length is not that of the others, a name for it."""
 
     @property
     def size(self) -> int:
@@ -72,10 +73,10 @@ class FastForm:
             unpacked[name] = pt.specify_shape(piece.reshape(np.shape(value)), np.shape(value))
             at += np.size(value)
         start: Any = at + len(self.table)
-        lengths: dict[bool, TensorVariable] = {}
+        lengths: dict[str | None, TensorVariable] = {}
         for j, (name, value) in enumerate(self.table.items()):
             # Arrays of one length share it, which lets their operations be fused.
-            length = lengths.setdefault(name in self.by_split, data[at + j].astype("int64"))
+            length = lengths.setdefault(self.lengths.get(name), data[at + j].astype("int64"))
             stop = start + length * int(np.prod(value.shape[1:]))
             piece = data[start:stop].reshape((length, *value.shape[1:]))
             unpacked[name], start = pt.specify_shape(piece, (None, *value.shape[1:])), stop

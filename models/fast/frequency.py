@@ -25,9 +25,9 @@ def _heaviest_peak(analysis: UnknownFrequency) -> AroundPeak:
     return AroundPeak(lower, width, centre, scale + 1e-15)
 
 
-def _density(shape: tuple[int, int], data: Tensors, z: TensorVariable) -> Terms:
-    k, harmonics = shape
-    first, multiple = k - 2 * harmonics, 2 * np.pi * np.arange(1, harmonics + 1)
+def _density(shape: tuple[int, int, int], data: Tensors, z: TensorVariable) -> Terms:
+    k, harmonics, first = shape
+    last, multiple = first + 2 * harmonics, 2 * np.pi * np.arange(1, harmonics + 1)
     around = AroundPeak(*(data["around"][i] for i in range(4)))
     frequency = around.backward(z[k])
     log_v, log_stretch = data["log_v"] + data["log_v_sd"] * z[k + 1 :], data["stretch"] * z[k + 1]
@@ -35,14 +35,16 @@ def _density(shape: tuple[int, int], data: Tensors, z: TensorVariable) -> Terms:
     local, away = data["centre"] + move, frequency - data["peak"]
 
     # With time measured from the middle, phase and frequency are nearly independent.
-    a, b = local[first : first + harmonics], local[first + harmonics :]
+    a, b = local[first : first + harmonics], local[first + harmonics : last]
     angle = data["angle"] + data["time"][:, None] * (multiple * away)
     errors = data["y"] - (a * pt.cos(angle) + b * pt.sin(angle)).sum(axis=1)
     if first:
         errors -= move[0]
+    if last < k:
+        errors -= times(data["others"], move[last:])
     turn = multiple * away * data["middle"]  # back to t = 0: a rotation, whose Jacobian is 1
     cos, sin = pt.cos(turn), pt.sin(turn)
-    beta = pt.concatenate([local[:first], a * cos - b * sin, a * sin + b * cos])
+    beta = pt.concatenate([local[:first], a * cos - b * sin, a * sin + b * cos, local[last:]])
 
     deviance = data["n"] * log_v[0] + (errors**2).sum() * pt.exp(-log_v[0])
     jacobian = k * log_stretch + around.log_jac_det(z[k])
@@ -71,10 +73,13 @@ def fast_frequency(analysis: UnknownFrequency) -> FastForm:
         "time": t - t.mean(),
         "angle": 2 * np.pi * (cycles % 1),
     }
+    if analysis.others:
+        table["others"] = np.transpose(analysis.others)
+        table["y"] -= table["others"] @ frame.centre[0, -len(analysis.others) :]
     layout = analysis.prior.layout
     return FastForm(
         _density,
-        (len(analysis.labels), analysis.harmonics),
+        (len(analysis.labels), analysis.harmonics, int(analysis.intercept)),
         layout,
         np.arange(len(layout.labels)),
         fixed,

@@ -18,10 +18,13 @@ from tszoo.analytic.families.stationary import StationaryAnalysis
 from tszoo.analytic.families.stationary_ar import StationaryAR
 from tszoo.analytic.families.tar.analysis import TARAnalysis
 from tszoo.analytic.gaussian.factor import triangular_factor
+from tszoo.analytic.process.orders import Orders
+from tszoo.models.factors import Factor
 from tszoo.models.fast.form import Tensors, times
 from tszoo.models.fast.log_kernel import LogKernel, in_blocks
+from tszoo.models.fast.whitened import whitened, whitened_data
 from tszoo.models.innovations import shocks
-from tszoo.models.kalman import Kalman
+from tszoo.models.kalman import log_stable
 
 
 class Likelihood(NamedTuple):
@@ -61,7 +64,7 @@ def _linear(shape: None, data: Tensors, at: Tensors) -> TensorVariable:
         return _of_errors(times(data["factor"], _weights(at)), data, at)
     nu, rows = at["nu"][0], data["rows"]
     scaled = _weights(at) / pt.sqrt(nu * at["v"][0])
-    kernel = -(nu + 1) / 2 * LogKernel()(rows, scaled)[0]
+    kernel = -(nu + 1) / 2 * LogKernel()(scaled, rows)[0]
     return kernel + _constant(data["n"], at) - data["n"] * at["log_v"][0] / 2
 
 
@@ -76,43 +79,51 @@ def _linear_data(rows: LinearRows, student: bool) -> Likelihood:
 def _wave(harmonics: int, data: Tensors, at: Tensors) -> TensorVariable:
     angle = data["time"][:, None] * (2 * np.pi * np.arange(1, harmonics + 1) * at["frequency"])
     errors = data["y"] - (at["a"] * pt.cos(angle) + at["b"] * pt.sin(angle)).sum(axis=1)
+    if "others" in data:
+        errors -= times(data["others"], at["coefficients"][-data["others"].type.shape[1] :])
     return _of_errors(errors - at["intercept"][0] if "intercept" in at else errors, data, at)
 
 
-def _conditional(shape: None, data: Tensors, at: Tensors) -> TensorVariable:
-    phi, ma = (at.get(name, pt.zeros(0)) for name in ("phi", "ma"))
-    return _of_errors(shocks(data["rows"] @ _weights(at), phi, ma, data["covered"]), data, at)
+def _factors(orders: Orders, at: Tensors, sign: int) -> list[Factor]:
+    return [Factor(-sign * at[each.name], each.steps.tolist()) for each in orders.of_sign(sign)]
 
 
-def _filtered(shape: tuple[int, int, bool], data: Tensors, at: Tensors) -> TensorVariable:
+def _conditional(orders: Orders, data: Tensors, at: Tensors) -> TensorVariable:
+    ar, ma = _factors(orders, at, 1), _factors(orders, at, -1)
+    edges = [
+        log_stable(Factor(-each.sign * at[each.name], each.subset))
+        for each in orders.polynomials
+        if each.subset
+    ]
+    errors = shocks(data["rows"] @ _weights(at), ar, ma, data["covered"])
+    return _of_errors(errors, data, at) + sum(edges)
+
+
+def _filtered(shape: tuple[Orders, bool], data: Tensors, at: Tensors) -> TensorVariable:
     """An `autoregression` has one column, whose coefficient is the mean."""
-    (p, q, autoregression), size = shape, data["factor"].type.shape[0]
-    pacf = pt.tanh(pt.concatenate([at[f"{name}_scale"] for name in ("phi", "ma") if name in at]))
-    inputs = pacf, data["filtered"], data["counted"], data["lagged"], data["ridge"]
-    out = Kalman(p, each_row=False)(*inputs)[0]
-    gram = pt.specify_shape(out[p + q + 1 : p + q + 1 + size**2].reshape((size, size)), (size,) * 2)
+    (orders, autoregression), size = shape, data["factor"].type.shape[0]
+    x = [
+        each.sign * at[each.name] / each.bounds if each.subset else at[f"{each.name}_scale"]
+        for each in orders.polynomials
+    ]
+    _, log_det, gram, _ = whitened(pt.concatenate(x), data, orders.size)
     if autoregression:
         at = at | {"coefficients": at["coefficients"][: size - 1] / (1 - at["phi"].sum())}
     errors = times(data["factor"], _weights(at))
     squares = times(errors, times(gram, errors))
-    return -(data["n"] * at["log_v"][0] + out[p + q] + squares / at["v"][0]) / 2
+    return -(data["n"] * at["log_v"][0] + log_det + squares / at["v"][0]) / 2
 
 
 def _stationary_data(analysis: StationaryAnalysis, times: Array, student: bool) -> Likelihood:
     whitener, n = analysis.whitener, np.array(len(times))
+    orders = Orders(analysis.orders.polynomials)
     if student:
-        rows = np.nan_to_num(whitener.table @ whitener.basis.root)
+        rows = np.nan_to_num(whitener.table)
         covered = np.isin(range(len(rows)), times)
-        return Likelihood(_conditional, None, {"n": n}, {"rows": rows, "covered": covered})
-    ridge = np.zeros((whitener.k + 1, whitener.k + 1, whitener.p + 1))  # for a factor not used
-    ridge[..., 0] = np.eye(whitener.k + 1)
-    lagged = whitener.lagged if whitener.q == 0 else whitener.lagged[:0]
-    return Likelihood(
-        _filtered,
-        (whitener.p, whitener.q, isinstance(analysis, StationaryAR)),
-        {"n": n, "factor": whitener.basis.root, "lagged": lagged, "ridge": ridge},
-        {"filtered": whitener.filtered, "counted": whitener.counted},
-    )
+        return Likelihood(_conditional, orders, {"n": n}, {"rows": rows, "covered": covered})
+    fixed, table = whitened_data(analysis, analysis.peaks[0][1], np.eye(whitener.k + 1)[..., None])
+    fixed |= {"n": n, "factor": whitener.basis.root}
+    return Likelihood(_filtered, (orders, isinstance(analysis, StationaryAR)), fixed, table)
 
 
 def _regimes(columns: tuple[tuple[int, ...], ...], data: Tensors, at: Tensors) -> TensorVariable:
@@ -152,6 +163,7 @@ def likelihood(analysis: Extended) -> Likelihood:
     match plain:
         case UnknownFrequency():
             table = {"y": plain.y, "time": plain.times + 1}
+            table |= {"others": np.transpose(plain.others)} if plain.others else {}
             return Likelihood(_wave, plain.harmonics, {"n": np.array(len(plain.y))}, table)
         case TARAnalysis():
             return _regimes_data(SplitRows(plain))

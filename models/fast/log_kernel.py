@@ -3,18 +3,13 @@
 PyTensor would make a dozen arrays as long as the series for these. One loop makes none.
 """
 
-import zlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pytensor.tensor as pt
 from numba import njit
-from pytensor.gradient import disconnected_type
-from pytensor.graph import Apply, Op
-from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 
 from tszoo.analytic.data.arguments import Array
+from tszoo.models.operations import OfFirst
 
 LANES, GROUP = 8, 16
 """A block of rows. Each lane's group of them shares a logarithm, which is most of the cost."""
@@ -51,28 +46,15 @@ def in_blocks(rows: Array) -> Array:
     return padded.reshape(-1, BLOCK, rows.shape[1]).mT
 
 
-class LogKernel(Op):
+@njit(cache=True)
+def _log_kernel(weights: Array, blocks: Array) -> Array:
+    return _value_and_slopes(np.ascontiguousarray(blocks), np.ascontiguousarray(weights))
+
+
+class LogKernel(OfFirst):
     """Σ log(1 + (row·weights)²), followed by its gradient. Only the sum is differentiated."""
 
-    __props__ = ()
+    body = _log_kernel
 
-    def make_node(self, *inputs: Any) -> Apply:
-        return Apply(self, list(map(pt.as_tensor, inputs)), [pt.dvector()])
-
-    def perform(self, node: Apply, inputs: Any, outputs: Any) -> None:
-        outputs[0][0] = _value_and_slopes(*map(np.ascontiguousarray, inputs))
-
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
-        return [[False], [True]]
-
-    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
-        return [disconnected_type(), cotangents[0][0] * outputs[0][1:]]
-
-
-@register_funcify_default_op_cache_key(LogKernel)
-def _numba_log_kernel(op: LogKernel, **_: Any) -> tuple[Any, int]:
-    @numba_njit
-    def log_kernel(blocks: Array, weights: Array) -> Array:
-        return _value_and_slopes(np.ascontiguousarray(blocks), np.ascontiguousarray(weights))
-
-    return log_kernel, zlib.crc32(Path(__file__).read_bytes())
+    def slopes(self, inputs: Any, output: Any, cotangent: Any) -> Any:
+        return cotangent[0] * output[1:]

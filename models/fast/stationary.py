@@ -10,29 +10,31 @@ from tszoo.analytic.families.stationary import StationaryAnalysis
 from tszoo.analytic.process.theory import uniform_shapes
 from tszoo.models.fast.form import FastForm, Tensors, Terms, times
 from tszoo.models.fast.priors import log_prior, prior_numbers
-from tszoo.models.kalman import Kalman
+from tszoo.models.fast.whitened import HIGHEST_ACCEPT, OWN_LENGTHS, Pulled, whitened, whitened_data
 
 
 class _Shape(NamedTuple):
-    p: int
-    q: int
+    sizes: tuple[int, ...]
+    """Of each polynomial; negative for a subset of lags."""
     k: int
     autoregression: bool  # the prior is on (intercept, φ), and the one column's is the mean
 
 
 def _density(shape: _Shape, data: Tensors, z: TensorVariable) -> Terms:
-    p, q, k, autoregression = shape
-    d, size = p + q, k + 1
-    x = data["pacf_centre"] + times(data["pacf_spread"], z[:d])
-    pacf = pt.tanh(x)
+    sizes, k, autoregression = shape
+    p = d = sum(map(abs, sizes))
+    own, jacobian = z[:d], 0
+    if min(sizes) < 0:
+        pulled = Pulled()(own, data["pacf_centre"], data["pacf_spread"], data["terms"])
+        own, jacobian = pt.specify_shape(pulled[:d], d), pulled[d]
+    x = data["pacf_centre"] + times(data["pacf_spread"], own)
     log_v = data["log_v"] + data["log_v_sd"] * z[d : d + 1]
-    inputs = pacf, data["filtered"], data["counted"], data["lagged"], data["pseudo_data"]
-    out = pt.specify_shape(Kalman(p, each_row=False)(*inputs)[0], d + 1 + 2 * size**2)
-    arma, log_det = out[:d], out[d]
-    gram, lower = (out[at : at + size**2].reshape((size, size)) for at in (d + 1, d + 1 + size**2))
+    arma, log_det, gram, lower = whitened(x, data, d)
     # The coefficients are uniform, so their prior is the Jacobian from x alone.
-    alpha, beta = np.hstack([uniform_shapes(p), uniform_shapes(q)]).astype(float)
-    jacobian = -(alpha * pt.softplus(-2 * x) + beta * pt.softplus(2 * x)).sum()
+    alpha, beta = (
+        np.hstack([uniform_shapes(n) if n > 0 else np.zeros((2, -n)) for n in sizes]) * 1.0
+    )
+    jacobian -= (alpha * pt.softplus(-2 * x) + beta * pt.softplus(2 * x)).sum()
 
     # The coefficients are whitened given the ARMA terms: near a unit root the level has a funnel.
     squares, beta = gram[k, k], pt.zeros(0)
@@ -60,26 +62,28 @@ def _density(shape: _Shape, data: Tensors, z: TensorVariable) -> Terms:
 def fast_stationary(analysis: StationaryAnalysis) -> FastForm:
     data, (block,), layout = analysis.whitener, analysis.prior.blocks, analysis.prior.layout
     prior, (centre, spread, regression) = block.prior, analysis.peak
-    p, k, basis, frame = data.p, data.k, data.basis, regression.frame()
+    orders, k, basis, frame = data.orders, data.k, data.basis, regression.frame()
     autoregression = len(block.coefficients) > k
     size, sd = np.sqrt(basis.sse), np.exp(frame.log_v[0] / 2)
 
     # The prior as rows in the data's basis. They shape the coordinates and nothing else.
-    pseudo_data = np.zeros((k, k + 1, p + 1))
+    pseudo_data = np.zeros((k, k + 1, orders.p * autoregression + 1))
     if k and not prior.flat:
         own = prior.root[:k, :k]
-        lags = np.s_[:] if autoregression else np.s_[:1]
-        pseudo_data[:, :k, lags] = (own @ basis.spread)[..., None]
-        pseudo_data[:, k, lags] = -(own @ basis.coefficients)[:, None] / size
+        pseudo_data[:, :k] = (own @ basis.spread)[..., None]
+        pseudo_data[:, k] = -(own @ basis.coefficients)[:, None] / size
         pseudo_data[:, k, 0] += prior.root[:k] @ prior.mean / size
         if autoregression:
             pseudo_data[:, k, 1:] += prior.root[:k, k:] / size
         pseudo_data *= 1 if prior.scaled else sd
-    fixed = prior_numbers([prior]) | {
+    if orders.has_subset:  # the edge of the region can lie close to the peak, and cut it short
+        parts = orders.split(orders.pacf_of(analysis.posterior.typical(2000)))
+        x = np.hstack([own if each.subset else np.arctanh(own) for each, own in parts])
+        centre, spread = x.mean(axis=0), np.linalg.cholesky(np.cov(x.T))
+    fixed, table = whitened_data(analysis, spread, pseudo_data)
+    fixed |= prior_numbers([prior]) | {
         "n": np.array(analysis.n),
         "sse": basis.sse,
-        "lagged": data.lagged if data.q == 0 else data.lagged[:0],
-        "pseudo_data": pseudo_data,
         "pacf_centre": centre,
         "pacf_spread": spread,
         "log_v": frame.log_v,
@@ -89,8 +93,16 @@ def fast_stationary(analysis: StationaryAnalysis) -> FastForm:
         "centre": basis.coefficients,
         "spread": basis.spread * size,
     }
-    table = {"filtered": data.filtered, "counted": data.counted}
-    shape = _Shape(p, data.q, k, autoregression)
+    sizes = tuple(len(each.lags) * (-1 if each.subset else 1) for each in orders.polynomials)
+    shape, places = _Shape(sizes, k, autoregression), np.arange(len(layout.labels))
     return FastForm(
-        _density, shape, layout, np.arange(len(layout.labels)), fixed, table, target_accept=0.9
+        _density,
+        shape,
+        layout,
+        places,
+        fixed,
+        table,
+        target_accept=0.9,
+        lengths=OWN_LENGTHS,
+        highest_accept=HIGHEST_ACCEPT,
     )

@@ -27,7 +27,7 @@ TOLERANCE = 1e-3
 MOST_DROPPED = 1e-5
 """The posterior mass near any one state that the exact posterior may have left out."""
 POINTS = 8
-MOST_ROWS, MOST_VALUES = 200_000, 20_000_000
+MOST_ROWS, MOST_VALUES, MOST_WORK = 200_000, 20_000_000, 50_000_000
 """A declaration holds several copies of its columns, so a larger problem is audited on a part."""
 
 
@@ -69,7 +69,8 @@ def audit(bound: Bound, layout: Layout, draws: Parameters, probes: Probes | None
     from tszoo.models.declared import Declaration
 
     result, draws, rng = Audit(), spaced(draws, POINTS), np.random.default_rng(0)
-    if len(bound.data.y) > (rows := min(MOST_ROWS, MOST_VALUES // len(layout.labels))):
+    rows = min(MOST_VALUES // len(layout.labels), MOST_WORK // bound.process.state_size**2)
+    if len(bound.data.y) > (rows := min(MOST_ROWS, max(rows, 8 * bound.process.state_size))):
         with suppress(ValueError):  # if the part cannot be fitted, the whole must be audited
             part = Bound(bound.model, bound.resolved, bound.data.head(rows))
             draws = part.posterior.sample(POINTS, rng) if part.posterior else draws

@@ -39,7 +39,7 @@ class FastNUTS:
             draws=draws,
             tune=4 * TUNE if target_accept else TUNE,
             chains=chains,
-            target_accept=target_accept or form.target_accept,
+            target_accept=min(target_accept or form.target_accept, form.highest_accept),
             progress_bar=bar,
             return_raw_trace=True,  # nutpie's own conversion takes longer than the sampling
         ).get_arrow_trace()
