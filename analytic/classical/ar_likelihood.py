@@ -7,17 +7,15 @@ import numpy as np
 from tszoo.analytic.data.arguments import number, one_of
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import complete_times, lagged
-from tszoo.analytic.data.series import Series, as_series, varying
+from tszoo.analytic.data.series import as_series, varying
 from tszoo.analytic.process.autoregression import ar_process
 from tszoo.analytic.process.base import Process
 
 
-def log_likelihood(process: Process, series: Series, parameters: dict[str, Any]) -> float:
+def log_likelihood(process: Process, data: Data, parameters: dict[str, Any]) -> float:
     point = {name: np.asarray(value)[None] for name, value in parameters.items()}
-    times = process.times(Data(series))
-    return float(
-        process.one_step(point, series.values, None, times).logpdf(series.values[times]).sum()
-    )
+    times = process.times(data)
+    return float(process.one_step(point, data.y, data.x, times).logpdf(data.y[times]).sum())
 
 
 def ar1_map(y: Any, v: float, likelihood: str = "conditional") -> float:
@@ -39,7 +37,7 @@ def ar1_map(y: Any, v: float, likelihood: str = "conditional") -> float:
     if series.has_gaps:
         process = ar_process([1], False, stationary=True, conditional=False)
         found = minimize_scalar(
-            lambda phi: -log_likelihood(process, series, {"phi": [phi], "v": v}),
+            lambda phi: -log_likelihood(process, Data(series), {"phi": [phi], "v": v}),
             bounds=(-1, 1),
             options={"xatol": 1e-10},
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from tszoo.analytic.data.layout import own_first
 from tszoo.analytic.display import Displayed
 from tszoo.analytic.gaussian.factor import Factor
 
@@ -33,7 +34,9 @@ class Estimate(Displayed):
         return float(np.log(self.n)) * self.n_params - 2 * self.loglik
 
     def summary(self) -> pd.DataFrame:
-        return pd.DataFrame({"estimate": self.params, "se": self.se})
+        return pd.DataFrame({"estimate": self.params, "se": self.se}).loc[
+            own_first(list(self.params.index))
+        ]
 
     def _display(self) -> tuple[str, pd.DataFrame | None, list[str]]:
         fit = f"log-likelihood {self.loglik:.2f}, AIC {self.aic:.2f}, BIC {self.bic:.2f}"

@@ -103,6 +103,14 @@ class Layout:
         return parameters
 
 
+def own_first(labels: Sequence[str]) -> list[str]:
+    """In the order of a summary. The coefficients of x lead any that the model has added."""
+    own = [label for label in labels if label.startswith("beta[")]
+    if not own or list(labels[:2]) == ["intercept", own[0]]:
+        return list(labels)
+    return own + [label for label in labels if not label.startswith("beta[")]
+
+
 def stack(draws: Draws, labels: Sequence[str]) -> Array:
     """The draws of some labels, side by side on a last axis."""
     return np.stack([draws[label] for label in labels], -1)

@@ -9,6 +9,7 @@ from tszoo.analytic.data.arguments import Array, Parameters
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import spread_lags
 from tszoo.analytic.families.analysis import OneRegression
+from tszoo.analytic.families.regression import require_usable
 from tszoo.analytic.gaussian.priors import Prior
 from tszoo.analytic.posterior.base import Ratio
 from tszoo.analytic.process.autoregression import Autoregression
@@ -16,16 +17,18 @@ from tszoo.analytic.process.theory import is_stationary
 
 
 def derived(ar: Autoregression) -> dict[str, Ratio]:
-    """The level of the process, intercept / (1 − Σφ), if it has an intercept."""
-    return {"mean": Ratio(ar.mean, ar.gain)} if ar.intercept else {}
+    """The level of the process, intercept / (1 − Σφ), if it has an intercept and no terms."""
+    level = ar.intercept and ar.layout.variables.keys() <= {"intercept", "phi", "v"}
+    return {"mean": Ratio(ar.mean, ar.gain)} if level else {}
 
 
 class ARAnalysis(OneRegression):
     def __init__(self, data: Data, ar: Autoregression, prior: Prior) -> None:
         def columns(data: Data, times: Array, start: int) -> Array:
-            return ar.design(data.y, times)
+            return ar.design(data.y, times, data.x, start)
 
-        super().__init__(data, ar.layout, ar.factor(data.series, prior), columns, prior)
+        require_usable(data, ar.terms, prior)
+        super().__init__(data, ar.layout, ar.factor(data.series, prior, data.x), columns, prior)
         self.ar, self.derived = ar, derived(ar)
 
     def mle(self) -> Estimate:
@@ -35,7 +38,7 @@ class ARAnalysis(OneRegression):
             self.factor,
         )
         beta = factor.coefficients
-        if self.ar.intercept and is_stationary(spread_lags(beta[1:], self.ar.lags)):
+        if self.derived and is_stationary(spread_lags(beta[1:], self.ar.lags)):
             gain = 1 / (1 - beta[1:].sum())
             gradient = gain * np.r_[1, np.full(len(self.ar.lags), beta[0] * gain)]
             unbiased = factor.sse / (factor.n - factor.k)

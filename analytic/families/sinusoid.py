@@ -11,6 +11,7 @@ from tszoo.analytic.batches import in_batches
 from tszoo.analytic.classical.estimates import Estimate, least_squares
 from tszoo.analytic.data.arguments import Array, Parameters, warn, within_memory
 from tszoo.analytic.data.dataset import Data
+from tszoo.analytic.data.lags import with_ones
 from tszoo.analytic.data.layout import Layout, Variable
 from tszoo.analytic.families.analysis import GaussianAnalysis
 from tszoo.analytic.families.fourier import FourierSums, geometric_sums
@@ -55,15 +56,17 @@ def range_under(law: Law, bounds: Uniform, harmonics: int, default: bool) -> Uni
 class UnknownFrequency(GaussianAnalysis["FrequencyPosterior"]):
     """y[t] = intercept + Σ a[h]·cos(2πhft) + b[h]·sin(2πhft) + e[t], with f in a range.
 
-    It is uniform there, but for the weight of any law that it has.
+    It is uniform there, but for the weight of any law that it has. The `trend` may add columns.
     """
 
     def __init__(
-        self, data: Data, bounds: Uniform, harmonics: int, intercept: bool, prior: Prior, laws: Laws
+        self, data: Data, bounds: Uniform, harmonics: int, trend: Trend, prior: Prior, laws: Laws
     ) -> None:
         self.laws, self.regions = laws, {"frequency": between(bounds.lower, bounds.upper)}
-        self.data, self.bounds, self.harmonics, self.intercept = data, bounds, harmonics, intercept
-        terms = Trend(intercept, (0,) * harmonics).variables(None)
+        self.data, self.bounds, self.harmonics, self.trend = data, bounds, harmonics, trend
+        self.intercept = intercept = trend.intercept
+        data.require_x()
+        terms = replace(trend, frequencies=(0,) * harmonics).variables(data.regressors)
         layout = Layout([*terms, Variable("frequency"), Variable("v")])
         self.labels, self.times = layout.labels[:-2], np.flatnonzero(data.series.observed)
         self.prior = JointPrior(
@@ -72,7 +75,7 @@ class UnknownFrequency(GaussianAnalysis["FrequencyPosterior"]):
             f"{prior!r}; frequency ~ U({bounds.lower:.6g}, {bounds.upper:.6g})",
             lambda size, rng: {"frequency": rng.uniform(bounds.lower, bounds.upper, size)},
         )
-        self.given_prior, waves = prior, self.labels[intercept:]
+        self.given_prior, waves = prior, self.labels[intercept : intercept + 2 * harmonics]
         stand_in = isinstance(prior, StandIn) and all(map(prior.covers, waves))
         self._flat_waves = not (stand_in or self.prior.proper)
         if len(self.times) <= len(self.labels) + 1 and prior == REFERENCE:
@@ -81,17 +84,26 @@ class UnknownFrequency(GaussianAnalysis["FrequencyPosterior"]):
                 "frequency and a variance"
             )
         within_memory(
-            "the frequency grid", (22 + 40 * harmonics) * len(data.y), "use a shorter series"
+            "the frequency grid",
+            (22 + 40 * harmonics + 12 * (len(self.labels) - len(waves) - intercept)) * len(data.y),
+            "use a shorter series",
         )
         self.span, self.y = int(self.times[-1] - self.times[0]) + 1, data.y[self.times]
-        self.level = float(self.y.mean()) if intercept else 0.0
-        self.total = float(((self.y - self.level) ** 2).sum())
-        self._drift = float((self.y - self.level).sum())  # what rounding leaves of the level
-        # Fourier sums of 1 and of y, over the times that were seen.
+        self.others = trend.columns(self.times, data.x)
+        plain = Factor.of(self.others, self.y, intercept)
+        if self.others:
+            require_posterior(
+                plain, Layout(trend.variables(data.regressors)).labels, intercept, prior
+            )
+        self.total, self._basis = float(plain.sse), plain.as_basis(intercept)
+        # Fourier sums of 1, and of the other columns made orthonormal, over the times seen.
+        table = self._basis.whiten(with_ones([*self.others, self.y], intercept, len(self.y)))
+        self._gram, spaced = table.T @ table, np.zeros((table.shape[1] - intercept, len(data.y)))
+        spaced[:, self.times] = table.T[intercept:]
+        self._values = list(map(FourierSums, spaced))
         self._ones: Callable[[Array], Array] = partial(geometric_sums, length=len(data.y))
         if data.series.has_gaps:
             self._ones = FourierSums(data.series.observed * 1.0)
-        self._values = FourierSums(np.nan_to_num(data.y - self.level))
 
     @property
     def nuts_work(self) -> int:
@@ -99,28 +111,27 @@ class UnknownFrequency(GaussianAnalysis["FrequencyPosterior"]):
 
     def columns(self, frequency: float) -> list[Array]:
         angles = wave_angles(frequency * np.arange(1, self.harmonics + 1), self.times)
-        return [*np.cos(angles), *np.sin(angles)]
+        return [*np.cos(angles), *np.sin(angles), *self.others]
 
     def regression(self, frequency: Array) -> Factor:
         """The regression at each frequency. Products of waves are waves: Fourier sums."""
         h, n = np.arange(1, self.harmonics + 1), len(self.times)
         ones = self._ones(np.outer(frequency, np.arange(2 * self.harmonics + 1)))
-        data = self._values(np.outer(frequency, h))
+        data = [ones[:, h] / self._basis.root[0, 0]] * self.intercept
+        data += [each(np.outer(frequency, h)) for each in self._values]
         apart = ones[:, np.abs(h[:, None] - h)] / 2
         summed, sign = ones[:, h[:, None] + h] / 2, np.sign(h[:, None] - h)
-        cos, sin = np.s_[1 : len(h) + 1], np.s_[len(h) + 1 : -1]
-        gram = np.zeros((len(frequency), 2 * len(h) + 2, 2 * len(h) + 2))
-        gram[:, 0, cos], gram[:, 0, sin] = ones[:, h].real, ones[:, h].imag
+        first, size = int(self.intercept), len(self.labels) + 1
+        cos, sin = np.s_[first : first + len(h)], np.s_[first + len(h) : first + 2 * len(h)]
+        rest, gram = np.r_[:first, sin.stop : size], np.zeros((len(frequency), size, size))
         gram[:, cos, sin] = summed.imag - sign * apart.imag
-        scale = np.sqrt(self.total / n) or 1e-60
-        gram[:, cos, -1], gram[:, sin, -1] = data.real / scale, data.imag / scale
-        gram[:, 0, -1] = self._drift / scale
+        for place, sums in zip(rest, data):
+            gram[:, cos, place], gram[:, sin, place] = sums.real, sums.imag
         gram += gram.mT
         gram[:, cos, cos], gram[:, sin, sin] = (apart + summed).real, (apart - summed).real
-        gram[:, 0, 0], gram[:, -1, -1] = n, self.total / scale**2
-        root = square_root(gram if self.intercept else gram[:, 1:, 1:])
-        root[..., -1] *= scale
-        root[:, 0, -1] += root[:, 0, 0] * self.level
+        gram[:, rest[:, None], rest], units = self._gram, np.eye(size)
+        units[rest[:, None], rest] = self._basis.root
+        root = square_root(gram) @ units
         # Where almost nothing is left over, subtraction has lost it: go back to the rows.
         for i in np.flatnonzero(
             root[:, -1, -1] ** 2 < 1e-11 * n * self.total * (n > len(self.labels))
@@ -134,11 +145,11 @@ class UnknownFrequency(GaussianAnalysis["FrequencyPosterior"]):
     def log_weight(self, frequency: Array, factor: Factor | None = None) -> Array:
         """By which the prior of frequencies in the range differs from the uniform."""
         weight = np.zeros(len(frequency)) + log_laws(self.laws, {"frequency": frequency})
-        if self.data.series.has_gaps and self._flat_waves:
-            # Regular gaps make the columns collinear at frequencies inside the range too.
+        if (self.data.series.has_gaps or self.data.regressors) and self._flat_waves:
+            # Regular gaps, or a seasonal x, make the columns collinear inside the range too.
             root, n = (factor or self.regression(frequency)).root, len(self.times)
-            volume = log_det(root[:, :-1, :-1]) - len(self.labels) / 2 * np.log(n)
-            collinear = volume + self.harmonics * np.log(2) < -1.5 * self.harmonics
+            volume = log_det(root[:, :-1, :-1]) - log_det(self._basis.root[:-1, :-1])
+            collinear = volume - self.harmonics * np.log(n / 2) < -1.5 * self.harmonics
             weight[collinear & (frequency > 1 / self.span)] = -np.inf
         return weight
 
@@ -205,8 +216,8 @@ class UnknownFrequency(GaussianAnalysis["FrequencyPosterior"]):
         step = minimize_scalar(lambda u: self._direct(start + u * reach).sse, bounds=ends).x
         frequency = start + step * reach
         factor, columns = self._direct(frequency), self.columns(frequency)
-        a, b = factor.coefficients[self.intercept :].reshape(2, -1)
-        cos, sin = np.reshape(columns, (2, self.harmonics, -1))
+        a, b = factor.coefficients[self.intercept :][: 2 * self.harmonics].reshape(2, -1)
+        cos, sin = np.reshape(columns[: 2 * self.harmonics], (2, self.harmonics, -1))
         h = np.arange(1, self.harmonics + 1)
         slope = 2 * np.pi * (self.times + 1) * ((h * b) @ cos - (h * a) @ sin)
         linearised = Factor.of([*columns, slope], self.y, self.intercept)

@@ -32,9 +32,13 @@ def stretch(history: Array, reach: int) -> tuple[Array, Array]:
 
 
 def linear_bridge(
-    phi: Array, intercept: Array, sd: Array, history: Array, rng: np.random.Generator
+    phi: Array,
+    inputs: Callable[[Array], Array],
+    sd: Array,
+    history: Array,
+    rng: np.random.Generator,
 ) -> Array:
-    """An AR's last values, exactly.
+    """An AR's last values, exactly. `inputs` gives the rest of its right side at some times.
 
     The stretch's errors are linear in the missing values u: e = e₀ + Du. Least squares on
     e₀ + Du ≈ a fresh draw of the noise has their conditional mean and covariance.
@@ -47,7 +51,7 @@ def linear_bridge(
     weights = np.column_stack([np.ones(len(phi)), -phi, np.zeros(len(phi))])
     found, size = np.tile(y, (len(phi), 1)), max(_HELD // max(lag.size, 1), 1)
     target = sd[:, None] * rng.standard_normal((len(phi), len(windows)))
-    target -= weights[:, :-1] @ windows.T - intercept[:, None]
+    target -= weights[:, :-1] @ windows.T - inputs(len(history) + np.arange(-len(windows), 0))
     for at in range(0, len(phi), size):
         design, part = weights[at : at + size][:, lag], target[at : at + size, :, None]
         found[at : at + size, missing] += np.linalg.solve(design.mT @ design, design.mT @ part)[

@@ -17,7 +17,7 @@ from tszoo.analytic.data.arguments import (
     whole,
     within_memory,
 )
-from tszoo.analytic.data.lags import with_ones
+from tszoo.analytic.data.lags import is_many, with_ones
 from tszoo.analytic.data.layout import Variable, vectors
 from tszoo.analytic.data.regressors import Regressors
 
@@ -32,23 +32,44 @@ def as_numbers(name: str, value: Any) -> float | tuple[float, ...]:
     return array.item() if array.size == 1 else tuple(array.tolist())
 
 
-def with_harmonics(fundamentals: Any, harmonics: int) -> tuple[float, ...]:
-    """Each frequency followed by its multiples, all different and at most one half."""
-    harmonics = whole("harmonics", harmonics, 1, MAX_COEFFICIENTS // 2)
-    every = np.outer(fundamentals, np.arange(1, harmonics + 1)).ravel()
-    whole("the number of waves", len(every), 1, MAX_COEFFICIENTS // 2)
+def as_harmonics(harmonics: Any, most: int = MAX_COEFFICIENTS // 2) -> int | tuple[int, ...]:
+    if is_many(harmonics):
+        return tuple(whole("each of the harmonics", each, 1, most) for each in harmonics)
+    return whole("harmonics", harmonics, 1, most)
+
+
+def with_harmonics(fundamentals: Any, harmonics: Any) -> tuple[float, ...]:
+    """Each frequency followed by its multiples, all different and at most one half.
+
+    Given a number of harmonics for each frequency, a multiple that is already there is left out.
+    """
+    fundamentals, harmonics = np.atleast_1d(fundamentals), as_harmonics(harmonics)
+    if is_many(harmonics) and np.size(harmonics) != len(fundamentals):
+        raise ValueError(
+            f"harmonics must be one number, or one for each of the {len(fundamentals)} periods or "
+            f"frequencies, got {harmonics}"
+        )
+    counts = np.broadcast_to(harmonics, len(fundamentals))
+    whole("the number of waves", counts.sum(), 1, MAX_COEFFICIENTS // 2)
+    every = np.concatenate([f * np.arange(1, n + 1) for f, n in zip(fundamentals, counts)])
     if every.max() > 0.5 + _SAME:
         raise ValueError(
             f"a frequency, harmonics included, must be at most 0.5 cycles per step (a period of "
-            f"at least 2), got {every.max():g}. If you meant a period, pass period="
-        )
-    for j, frequency in enumerate(every):
-        if (same := np.flatnonzero(np.abs(every[:j] - frequency) < _SAME)).size:
-            raise ValueError(
-                f"wave {j + 1} is redundant: it repeats wave {same[0] + 1}'s frequency, "
-                f"{frequency:g}. List each frequency once, with harmonics=1"
+            f"at least 2), got {every.max():g}. "
+            + (
+                "Use fewer harmonics"
+                if fundamentals.max() <= 0.5
+                else "If you meant a period, pass period="
             )
-    return tuple(every.tolist())
+        )
+    first = (np.abs(every[:, None] - every) < _SAME).argmax(axis=1)
+    if (repeats := first < np.arange(len(every))).any() and not is_many(harmonics):
+        j = repeats.argmax()
+        raise ValueError(
+            f"wave {j + 1} is redundant: it repeats wave {first[j] + 1}'s frequency, {every[j]:g}. "
+            f"List each frequency once, or give harmonics={counts.tolist()} to skip the repeats"
+        )
+    return tuple(every[~repeats].tolist())
 
 
 def has_sine(frequencies: Sequence[float]) -> Array:
@@ -75,38 +96,45 @@ def wave_columns(frequencies: Sequence[float], times: Array) -> list[Array]:
     return [*np.cos(angles), *np.sin(angles[has_sine(frequencies)])]
 
 
-def unknown_wave(parameters: Parameters, times: Array, x: Array | None) -> Array:
-    """The intercept and the harmonics of each draw's own frequency."""
-    mean = np.reshape(parameters.get("intercept", 0), (-1, 1))
-    for h, wave in enumerate((parameters["a"] + 1j * parameters["b"]).T[..., None], start=1):
-        angles = wave_angles(h * parameters["frequency"], times)
-        mean = mean + np.abs(wave) * np.cos(angles - np.angle(wave))
-    return mean
-
-
 @dataclass(frozen=True)
 class Trend:
-    """The Xβ of a regression: a constant, waves of known frequency, and regressors."""
+    """The Xβ of a regression: a constant, waves of known frequency, a line, and regressors."""
 
     intercept: bool
     frequencies: tuple[float, ...] = ()
+    slope: str | None = None
+    """The name of the coefficient of t, if there is one."""
+    start: int = 0
+    """How many steps lie between t = 1 and the first row."""
 
     def variables(self, x: Regressors | None) -> list[Variable | None]:
         constant = Variable("intercept") if self.intercept else None
         slopes = None if x is None else Variable("beta", {"regressor": x.names})
-        return [constant, *wave_variables(self.frequencies), slopes]
+        line = Variable(self.slope) if self.slope else None
+        return [constant, *wave_variables(self.frequencies), line, slopes]
 
-    def design(self, times: Array, x: Array | None, start: int = 0) -> Array:
-        """The times, and the rows of x, count from `start`."""
+    def columns(self, times: Array, x: Array | None) -> list[Array]:
+        """All but the constant."""
         width = self.intercept + 2 * len(self.frequencies) + (0 if x is None else x.shape[1])
         within_memory("the design", 3 * len(times) * width, "use fewer rows or columns")
-        columns = wave_columns(self.frequencies, start + times) + (
-            [] if x is None else list(x[times].T)
-        )
-        return with_ones(columns, self.intercept, len(times))
+        waves = wave_columns(self.frequencies, self.start + times) if self.frequencies else []
+        line = [self.start + times + 1.0] if self.slope else []
+        return [*waves, *line, *([] if x is None else x[times].T)]
+
+    def design(self, times: Array, x: Array | None) -> Array:
+        return with_ones(self.columns(times, x), self.intercept, len(times))
 
     def __call__(self, parameters: Parameters, times: Array, x: Array | None) -> Array:
-        return vectors(parameters, "intercept", "a", "b", "beta") @ self.design(times, x).T
+        names = ["intercept"] * self.intercept + ["a", "b"] * bool(self.frequencies)
+        return vectors(parameters, *names, self.slope or "", "beta") @ self.design(times, x).T
+
+    def with_unknown_wave(self, parameters: Parameters, times: Array, x: Array | None) -> Array:
+        """And the harmonics of each draw's own frequency."""
+        mean = self(parameters, times, x)
+        for h, wave in enumerate((parameters["a"] + 1j * parameters["b"]).T[..., None], start=1):
+            angles = wave_angles(h * parameters["frequency"], times)
+            mean += np.abs(wave) * np.cos(angles - np.angle(wave))
+        return mean
 
 
 def amplitude_table(
