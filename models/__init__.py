@@ -1,9 +1,10 @@
 """The model families, each declared in PyMC. PyMC is imported only when a model is built."""
 
 from tszoo.models.ar import AR
+from tszoo.models.arima import ARIMA
 from tszoo.models.base import Model
 from tszoo.models.regression import Regression
 from tszoo.models.sinusoid import Sinusoid
 from tszoo.models.tar import TAR
 
-__all__ = ["AR", "TAR", "Model", "Regression", "Sinusoid"]
+__all__ = ["AR", "ARIMA", "TAR", "Model", "Regression", "Sinusoid"]

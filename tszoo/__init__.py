@@ -7,7 +7,7 @@ from tszoo import analytic, datasets, priors
 from tszoo.analytic import select_order
 from tszoo.analytic.data.arguments import ModelWarning, NoExactPosterior, SamplingWarning
 from tszoo.analytic.process.base import Markov
-from tszoo.models import AR, TAR, Model, Regression, Sinusoid
+from tszoo.models import AR, ARIMA, TAR, Model, Regression, Sinusoid
 
 if TYPE_CHECKING:
     from tszoo import fits, plots
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AR",
+    "ARIMA",
     "TAR",
     "Fit",
     "Markov",

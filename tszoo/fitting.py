@@ -10,8 +10,8 @@ from tszoo.analytic.data.arguments import (
     Seed,
 )
 from tszoo.drawing import draw, settings
-from tszoo.fits import ARFit, Fit, RegressionFit, SinusoidFit, TARFit, fit_class
-from tszoo.models import AR, TAR, Model, Regression, Sinusoid
+from tszoo.fits import ARFit, ARIMAFit, Fit, RegressionFit, SinusoidFit, TARFit, fit_class
+from tszoo.models import AR, ARIMA, TAR, Model, Regression, Sinusoid
 from tszoo.models.base import Bound
 
 
@@ -25,6 +25,8 @@ class _Options(TypedDict, total=False):
 
 @overload
 def fit(model: AR, y: Any, x: Any = None, **options: Unpack[_Options]) -> ARFit: ...
+@overload
+def fit(model: ARIMA, y: Any, x: Any = None, **options: Unpack[_Options]) -> ARIMAFit: ...
 @overload
 def fit(model: Regression, y: Any, x: Any = None, **options: Unpack[_Options]) -> RegressionFit: ...
 @overload

@@ -32,7 +32,7 @@ def _matched_roots(phi: Array) -> tuple[Array, Array, Array]:
 
 def roots_table(phi: Array, prob: float) -> pd.DataFrame:
     ends = tails(prob)
-    usual, roots, shown = _matched_roots(phi)
+    usual, roots, shown = _matched_roots(phi[:: 1 + phi.shape[1] ** 2 // 2000])  # which are costly
     roots = roots[:, shown]
     kind = np.where(roots[0].imag > 0, "complex", "real")
     columns: dict[str, Any] = {"kind": kind, "real": np.median(roots.real, axis=0)}
@@ -74,11 +74,14 @@ def half_lives(psi: Array) -> Array:
     )
 
 
-def linear_half_lives(phi: Array, ma: Array) -> Array:
+def linear_half_lives(phi: Array, ma: Array, integrated: bool = False) -> Array:
     """One that is too long to follow is extrapolated, at the rate of the largest root."""
 
     def of(draws: Array) -> Array:
-        psi, stationary = responses(phi[draws], ma[draws], steps), theory.is_stationary(phi[draws])
+        psi = responses(phi[draws], ma[draws], steps)
+        if integrated:
+            return half_lives(psi)
+        stationary = theory.is_stationary(phi[draws])
         found = np.where(stationary, half_lives(psi), np.inf)
         if (slow := np.isinf(found) & stationary).any():
             start, roots = int(0.8 * steps), theory.reciprocal_roots(phi[draws][slow])

@@ -24,6 +24,11 @@ SOURCES = {
     f"1970-1979. Shumway, Azari and Pawitan (1988), {_ASTSA}.",
     "global_temp": "NOAA's yearly global temperature anomaly in °C, 1880-2014, and carbon emitted "
     "since 1880 in gigatonnes (Boden, Marland and Andres, 2017), from the R package dslabs.",
+    "airline": "Monthly international airline passengers in thousands, 1949-1960. Box and Jenkins "
+    f"(1976), {_R}.",
+    "seatbelts": "Monthly car drivers killed or seriously injured in Great Britain, 1969-1984, the "
+    "real price of petrol, the distance driven, and whether seat belts were compulsory. Harvey and "
+    f"Durbin (1986), {_R}.",
     "simulated_ar1": "Simulated: AR(1) with phi 0.7 and unit variance.",
     "simulated_random_walk": "Simulated: a random walk with unit variance.",
     "simulated_ar2": "Simulated: AR(2) with phi (0.5, 0.2) and unit variance, from two zeros.",

@@ -1,15 +1,16 @@
 """What `tz.fit` and `tz.load` return: a `Fit`, with a subclass for each family."""
 
 from tszoo.fits.base import Fit
-from tszoo.fits.linear import ARFit, RegressionFit, SinusoidFit
+from tszoo.fits.linear import ARFit, ARIMAFit, RegressionFit, SinusoidFit
 from tszoo.fits.tar import TARFit
-from tszoo.models import AR, TAR, Regression, Sinusoid
+from tszoo.models import AR, ARIMA, TAR, Regression, Sinusoid
 from tszoo.models.base import Bound
 
-__all__ = ["ARFit", "Fit", "RegressionFit", "SinusoidFit", "TARFit"]
+__all__ = ["ARFit", "ARIMAFit", "Fit", "RegressionFit", "SinusoidFit", "TARFit"]
 
 _CLASSES: dict[type, type[Fit]] = {
     AR: ARFit,
+    ARIMA: ARIMAFit,
     Regression: RegressionFit,
     Sinusoid: SinusoidFit,
     TAR: TARFit,

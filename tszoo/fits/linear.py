@@ -8,55 +8,81 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tszoo import responses
-from tszoo.analytic.data.arguments import Array, Seed
-from tszoo.analytic.data.layout import subset, vectors
+from tszoo.analytic.data.arguments import Array, Seed, warn
+from tszoo.analytic.data.lags import spread_lags
+from tszoo.analytic.data.layout import subset
 from tszoo.analytic.families.ar import ARAnalysis, derived
 from tszoo.analytic.families.frequency_peaks import Peaks
 from tszoo.analytic.posterior.base import Ratio
 from tszoo.analytic.process import dynamics
 from tszoo.analytic.process.autoregression import Autoregression
+from tszoo.analytic.process.differences import difference
+from tszoo.analytic.process.orders import Orders, Polynomial
 from tszoo.analytic.process.theory import is_stationary
-from tszoo.analytic.process.waves import Trend, amplitude_table
+from tszoo.analytic.process.waves import amplitude_table
 from tszoo.fits.base import Fit
-from tszoo.models import AR, Regression, Sinusoid
+from tszoo.models import AR, ARIMA, Regression, Sinusoid
+from tszoo.models.arima import MAX_PERIOD
+from tszoo.models.base import Bound
+from tszoo.models.errors import WithErrors
+from tszoo.models.terms import WithTerms
 
 
-class LinearFit[M: AR | Regression | Sinusoid](Fit[M]):
+def _seasonal(season: int) -> str:
+    return f"seasonal=(0, 1, 1, {season})" if season <= MAX_PERIOD else f"period={season}"
+
+
+class LinearFit[M: WithTerms](Fit[M]):
     """A fit whose response to a shock does not depend on the past, or on the shock's size."""
 
+    @property
+    def _orders(self) -> Orders:
+        return Orders()
+
+    @property
+    def _scaled(self) -> Bound[M]:
+        return self.bound.at_power(self.parameters)[0]
+
     def _arma(self) -> tuple[Array, Array]:
-        return vectors(self.parameters, "phi"), vectors(self.parameters, "ma")
+        """With any differences."""
+        return self._orders.product(self.parameters, 1, True), self._orders.product(
+            self.parameters, -1
+        )
 
     def _respond(self, steps: int, shock: Any, seed: Seed) -> responses.Response:
         psi = dynamics.responses(*self._arma(), steps)
-        return responses.linear(self.bound, psi, self._shape, shock)
+        return responses.linear(self._scaled, psi, self._shape, shock)
 
     def half_life(
         self, prob: float = 0.95, *, shock: Any = None, seed: Seed = None
     ) -> pd.DataFrame:
         """The steps until the impulse response stays under half the shock: median and interval.
 
-        `never` is the probability that it does not, which is that of a non-stationary root.
+        `never` is the probability that it does not, which is that of a non-stationary root. With
+        differences it is that of a lasting effect of over half.
         """
-        steps = dynamics.linear_half_lives(*self._arma())
+        steps = dynamics.linear_half_lives(*self._arma(), integrated=self._orders.d > 0)
         return responses.half_life_table(
-            steps[:, None], pd.Index([self.bound.data.series.name]), prob
+            steps[:, None], pd.Index([self._scaled.data.series.name]), prob
         )
 
+    def waves(self, prob: float = 0.95) -> pd.DataFrame:
+        """The amplitude and phase of each wave, amplitude·cos(2πft − phase)."""
+        if not self.model.frequencies:
+            raise ValueError("this model has no waves; give it a period")
+        return amplitude_table(self.parameters, self.model.frequencies, prob)
 
-class ARMAFit[M: AR | Regression](LinearFit[M]):
+
+class ARMAFit[M: WithTerms](LinearFit[M]):
     """A fit with AR coefficients, of the series itself or of a regression's errors."""
 
-    @abstractmethod
     def polynomial(self) -> Array:
         """Draws of φ at every lag from 1."""
+        return self._orders.product(self.parameters, 1)
 
     @abstractmethod
     def detrended(self) -> Array:
         """The series that those coefficients describe."""
-
-    def _arma(self) -> tuple[Array, Array]:
-        return self.polynomial(), vectors(self.parameters, "ma")
 
     def roots(self, prob: float = 0.95) -> pd.DataFrame:
         """Median modulus and period of each reciprocal root or pair, with intervals.
@@ -68,11 +94,11 @@ class ARMAFit[M: AR | Regression](LinearFit[M]):
 
     def spectrum(self, frequency: ArrayLike | None = None, prob: float = 0.95) -> pd.DataFrame:
         """The spectral density's median and band, on the scale of the periodogram."""
-        ma, v = vectors(self.parameters, "ma"), self.parameters["v"]
-        noise = self.bound.process.noise
-        if not np.isfinite(v := v * noise.variance(noise.typical(self.parameters))).all():
+        (phi, ma), noise = self._orders.products(self.parameters), self.bound.process.noise
+        v = self.parameters["v"] * noise.variance(noise.typical(self.parameters))
+        if not np.isfinite(v).all():
             raise ValueError("t noise with nu of 2 or less has no variance, and so no spectrum")
-        return dynamics.spectrum_table(self.polynomial(), ma, v, frequency, prob)
+        return dynamics.spectrum_table(phi, ma, v, frequency, prob)
 
 
 class ARFit(ARMAFit[AR]):
@@ -80,16 +106,24 @@ class ARFit(ARMAFit[AR]):
 
     @property
     def _ar(self) -> Autoregression:
-        return Autoregression(self.model.lags, self.model.intercept)
+        return self.model._regression(self.bound.data)
 
-    def polynomial(self) -> Array:
-        return self._ar.phi(self.parameters)
+    @property
+    def _orders(self) -> Orders:
+        return Orders((Polynomial("phi", self.model.lags),) * bool(self.model.lags))
 
     def detrended(self) -> Array:
-        return self.bound.data.y
+        return self._scaled.data.y
+
+    def spectrum(self, frequency: ArrayLike | None = None, prob: float = 0.95) -> pd.DataFrame:
+        if (chance := self.prob_nonstationary()) > 0.5:
+            warn(f"P(non-stationary) = {chance:.2f}, and only a stationary series has a spectrum")
+        return super().spectrum(frequency, prob)
 
     def process_mean(self) -> Array:
         """Draws of the level, intercept / (1 − Σφ); NaN for a draw that is not stationary."""
+        if self._ar.layout.variables.keys() - {"intercept", "phi", "v"}:
+            raise ValueError("with a trend, waves or x, the series has no one level")
         return self._ar.mean(self.parameters)
 
     def prob_nonstationary(self) -> float:
@@ -103,8 +137,9 @@ class ARFit(ARMAFit[AR]):
 
     def components(self, prob: float = 0.95) -> pd.DataFrame:
         """A latent series for each row of `roots()`. The columns of `["mean"]` sum to y."""
-        level = float(np.nanmean(self.bound.data.y)) if self.model.intercept else 0.0
-        return dynamics.components_table(self.polynomial(), self.bound.data.series, level, prob)
+        series = self._scaled.data.series
+        level = float(np.nanmean(series.values)) if self.model.intercept else 0.0
+        return dynamics.components_table(self.polynomial(), series, level, prob)
 
     @property
     def ratios(self) -> dict[str, Ratio]:
@@ -123,31 +158,65 @@ class ARFit(ARMAFit[AR]):
 
     def _more_memory(self, season: int | None) -> str:
         if season and season not in self.model.lags:
-            return f"tz.AR({sorted({*self.model.lags, season, season + 1})})"
+            lags = sorted({*self.model.lags, season, season + 1})
+            return f"tz.AR({lags}), or tz.ARIMA with {_seasonal(season)}"
         return "the order from tz.select_order, or MA terms with tz.Regression(ar=, ma=)"
 
 
-class RegressionFit(ARMAFit[Regression]):
-    """The fit of a `tz.Regression`. Its roots and spectrum are those of the errors."""
+class ErrorsFit[M: WithErrors](ARMAFit[M]):
+    """Its roots and spectrum are those of the errors, after any differences."""
 
-    def polynomial(self) -> Array:
-        return vectors(self.parameters, "phi")
+    @property
+    def _orders(self) -> Orders:
+        return self.model._orders
 
     def detrended(self) -> Array:
-        data, trend = self.bound.data, Trend(self.model.intercept, self.model.frequencies)
+        data = self._scaled.data
         centre = {name: values.mean(axis=0)[None] for name, values in self.parameters.items()}
-        return data.y - trend(centre, np.arange(len(data.y)), data.x)[0]
+        errors = data.y - self.model._trend(centre, np.arange(len(data.y)), data.x)[0]
+        return difference(errors, self._orders.differences)
 
-    def waves(self, prob: float = 0.95) -> pd.DataFrame:
-        """The amplitude and phase of each wave, amplitude·cos(2πft − phase)."""
-        if not self.model.frequencies:
-            raise ValueError("this model has no waves; give it a period")
-        return amplitude_table(self.parameters, self.model.frequencies, prob)
+
+class RegressionFit(ErrorsFit[Regression]):
+    """The fit of a `tz.Regression`. Its roots and spectrum are those of the errors."""
 
     def _more_memory(self, season: int | None) -> str:
         if not season:
-            return f"ar={self.model.ar + 1} or ma={self.model.ma + 1}"
-        return "more harmonics" if self.model.period else f"period={season}, with harmonics"
+            return f"ar={self._orders.p + 1} or ma={self._orders.q + 1}"
+        waves = "more harmonics" if self.model.period else f"period={season}, with harmonics"
+        return f"{waves}, or tz.ARIMA with {_seasonal(season)}"
+
+
+class ARIMAFit(ErrorsFit[ARIMA]):
+    """The fit of a `tz.ARIMA`. Its spectrum is that of the differenced errors."""
+
+    def polynomials(self) -> dict[str, Array]:
+        """Draws of each factor as 1 − Σ c[j]·Bʲ, where a seasonal one's B is a whole season."""
+        each = self._orders.polynomials
+        return {p.name: p.sign * spread_lags(self.parameters[p.name], p.lags) for p in each}
+
+    def roots(self, prob: float = 0.95) -> pd.DataFrame:
+        """The reciprocal roots of each AR and MA factor: median modulus and period, with intervals.
+
+        A seasonal factor's count in seasons. A modulus near 1 calls for another difference if it
+        is an AR factor's, and for one fewer if it is an MA factor's.
+        """
+        if not (polynomials := self.polynomials()):
+            raise ValueError("a model with no AR or MA terms has no roots")
+        tables = {name: dynamics.roots_table(phi, prob) for name, phi in polynomials.items()}
+        return pd.concat(tables, names=["factor"])
+
+    @property
+    def _other_variance(self) -> str:
+        return "a shorter series, or noise='t'"
+
+    def _more_memory(self, season: int | None) -> str:
+        known = self.model.seasonal[3] if self.model.seasonal else None
+        if season and known and not season % known:
+            return "a higher P or Q in seasonal="
+        if season:
+            return f"period={season}, with harmonics" if known else _seasonal(season)
+        return "a higher p or q"
 
 
 class SinusoidFit(LinearFit[Sinusoid]):
@@ -158,15 +227,22 @@ class SinusoidFit(LinearFit[Sinusoid]):
 
         For an unknown frequency they are taken within its heaviest mode.
         """
-        parameters = self.parameters
         if self.model.frequencies:
-            return amplitude_table(parameters, self.model.frequencies, prob)
-        top, frequency = self.frequency_modes().iloc[0], parameters["frequency"]
+            return super().waves(prob)
+        parameters = self.parameters
+        top, frequency = self._heaviest, parameters["frequency"]
         inside = (frequency >= top["from"]) & (frequency <= top["to"])
         near = subset(parameters, inside) if inside.any() else parameters
         return amplitude_table(
             near, top["frequency"] * np.arange(1, self.model.harmonics + 1), prob
         )
+
+    @property
+    def _heaviest(self) -> pd.Series:
+        """With no second route, the one mode that NUTS explored."""
+        if self.bound.posterior:
+            return self.frequency_modes().iloc[0]
+        return pd.Series({"frequency": np.median(self.draws["frequency"]), "from": 0, "to": 0.5})
 
     def frequency_modes(self, min_mass: float = 0.001) -> pd.DataFrame:
         """Each peak of an unknown frequency's exact posterior, with its mass, heaviest first."""
@@ -175,7 +251,7 @@ class SinusoidFit(LinearFit[Sinusoid]):
         return self.exact.peaks(min_mass)
 
     def notes(self) -> list[str]:
-        if self.model.frequencies:
+        if self.model.frequencies or not self.bound.posterior:
             return []
         modes = self.frequency_modes(0.01).itertuples()
         shown = [f"{m.frequency:.6g} (period {m.period:.5g}, mass {m.mass:.2f})" for m in modes]
@@ -183,6 +259,6 @@ class SinusoidFit(LinearFit[Sinusoid]):
         return [f"Modes of the frequency: {', '.join(shown[:3])}{more}"]
 
     def _more_memory(self, season: int | None) -> str:
-        period = 1 / (self.model.frequencies or self.frequency_modes()["frequency"].tolist())[0]
+        period = 1 / (self.model.frequencies or [self._heaviest["frequency"]])[0]
         waves = "more harmonics, or " * bool(season)
         return f"{waves}the wave in AR noise, tz.Regression(ar=2, period={period:.4g})"

@@ -6,11 +6,18 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from tszoo.analytic.classical.describe import periodogram
-from tszoo.analytic.data.arguments import MAX_COEFFICIENTS, Array, percent_labels, tails, whole
+from tszoo.analytic.data.arguments import (
+    MAX_COEFFICIENTS,
+    Array,
+    NoExactPosterior,
+    percent_labels,
+    tails,
+    whole,
+)
 from tszoo.analytic.data.layout import spaced
 from tszoo.analytic.families.frequency_peaks import Peaks
 from tszoo.analytic.process.theory import reciprocal_roots
-from tszoo.fits import ARFit, TARFit
+from tszoo.fits import ARFit, ARIMAFit, TARFit
 from tszoo.fits.base import Fit
 from tszoo.fits.linear import ARMAFit
 from tszoo.plots.densities import curve
@@ -34,10 +41,10 @@ PER_STEP = "frequency (cycles per step)"
 
 
 def roots(fit: Fit, *, ax: Axes | None = None) -> Axes:
-    """Draws of the reciprocal roots, by regime in a TAR. Stationary ones lie inside the circle."""
+    """Draws of the reciprocal roots, by regime or factor. Stationary ones lie inside the circle."""
     require_fit("roots", fit)
-    polynomials = fit.polynomials() if isinstance(fit, TARFit) else {}
-    if isinstance(fit, ARMAFit) and fit.polynomial().size:
+    polynomials = fit.polynomials() if isinstance(fit, TARFit | ARIMAFit) else {}
+    if isinstance(fit, ARMAFit) and not polynomials and fit.polynomial().size:
         polynomials = {"": fit.polynomial()}
     if not polynomials:
         raise wrong_family("roots", fit, "a model with autoregressive terms")
@@ -46,7 +53,7 @@ def roots(fit: Fit, *, ax: Axes | None = None) -> Axes:
     for i, (regime, phi) in enumerate(spaced(polynomials, 500).items()):
         found = reciprocal_roots(phi[:: 1 + phi.shape[1] ** 2 // 500]).ravel()
         color, _, marker = look(i)
-        label = f"{regime} regime" if regime else "draws"
+        label = f"{regime} regime" if isinstance(fit, TARFit) else regime or "draws"
         dots(ax, found.real, found.imag, color, marker, markersize=3, alpha=0.5, label=label)
     for guide in (ax.axhline, ax.axvline):
         guide(0, color=GREY, linewidth=0.4, zorder=0)
@@ -61,7 +68,7 @@ def spectrum(fit: Fit, *, prob: float = 0.95, ax: Axes | None = None) -> Axes:
     """The spectrum's median and band over the periodogram. A regression's is its errors'."""
     require_fit("spectrum", fit)
     if not isinstance(fit, ARMAFit):
-        raise wrong_family("spectrum", fit, "an AR, or a Regression")
+        raise wrong_family("spectrum", fit, "an AR, an ARIMA or a Regression")
     peaks = np.abs(np.angle(reciprocal_roots(fit.polynomial().mean(axis=0)))) / (2 * np.pi)
     grid = np.union1d(np.linspace(0, 0.5, 401), peaks)  # a sharp one could fall between the points
     table, raw, ax = fit.spectrum(grid, prob), periodogram(fit.detrended()), panel(ax)
@@ -83,7 +90,11 @@ def components(fit: Fit, most: int = 4, *, prob: float = 0.95, axes: Any = None)
     if not isinstance(fit, ARFit):
         raise wrong_family("components", fit, "an AR")
     found = fit.roots().head(whole("most", most, 1, MAX_COEFFICIENTS))
-    table, y, count = fit.components(prob), fit.y, len(found) + 1
+    table, y, count = (
+        fit.components(prob),
+        fit.bound.at_power(fit.parameters)[0].data.series.to_pandas(),
+        len(found) + 1,
+    )
     times = y.index.get_indexer(table.index)
     axes = panels(axes, count, 1, (WIDTH, 0.5 + 1.3 * count), sharex=True)
     x = [time_axis(ax, y.index) for ax in axes][-1]
@@ -106,6 +117,8 @@ def frequency(source: Source, *, axes: Any = None) -> Array:
     """An unknown frequency's exact posterior: each mode's mass, and the heaviest mode close up."""
     require_source("frequency", source)
     if not isinstance(posterior := exact_of(source), Peaks):
+        if isinstance(source, Fit) and source.bound.analysis and not posterior:
+            raise NoExactPosterior(source.bound.analysis.why_no_posterior)
         raise wrong_family("frequency", source, "a Sinusoid of unknown frequency")
     bounds, modes, marginal = (
         posterior.bounds,
