@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from tszoo.analytic.classical.estimates import Estimate
-from tszoo.analytic.data.appending import append
+from tszoo.analytic.data.appending import Appended, append
 from tszoo.analytic.data.arguments import (
     Array,
     NoExactPosterior,
@@ -27,7 +27,11 @@ from tszoo.analytic.families.analysis import Analysis, OneRegression
 from tszoo.analytic.gaussian.laws import ByVariable
 from tszoo.analytic.gaussian.priors import REFERENCE
 from tszoo.analytic.posterior.base import Posterior
+from tszoo.analytic.process import transforms
 from tszoo.analytic.process.base import Process
+from tszoo.analytic.process.noise import NORMAL
+from tszoo.analytic.process.transformed import Transformed, on_scale
+from tszoo.analytic.process.transforms import BoxCox, Transform
 from tszoo.models.backend import loading_pymc
 from tszoo.models.simulation import length, one_path
 
@@ -68,6 +72,22 @@ class Model(ABC):
         `declare`, `smooth` and `analyse` are called on the result.
         """
         return self
+
+    @property
+    def _transform(self) -> Any:
+        """The option, in a family that declares its model on such a scale."""
+        return None
+
+    def scaled_to(self, data: Data) -> Self:
+        """With the numbers that its transformation takes from the data."""
+        if (f := transforms.resolved(self._transform, data.series)) is None:
+            return self
+        transforms.require_domain(f, data.series)
+        return replace(self, transform=f)  # type: ignore[call-arg]
+
+    def on_scale(self, data: Data) -> Data:
+        """The data that `resolve` and `analyse` see, and of which `process` is the process."""
+        return data if self._transform is None else on_scale(data, self._transform)
 
     def smooth(self, declared: "pm.Model", y: Array, x: pd.DataFrame | None) -> "pm.Model":
         """The declared model, with any transforms that NUTS needs in order to sample it."""
@@ -111,7 +131,8 @@ class Model(ABC):
 
     def bind(self, y: Any, x: Any = None) -> "Bound[Self]":
         data = self.read(y, x)
-        return Bound(self, self.resolve(data), data)
+        scaled = self.scaled_to(data)
+        return Bound(self, scaled.resolve(scaled.on_scale(data)), data)
 
     def build(self, y: Any, x: Any = None, literal: bool = False) -> "pm.Model":
         """A plain PyMC model, with named priors and one observed term a time step.
@@ -132,7 +153,7 @@ class Model(ABC):
         """Maximum likelihood: `.params`, `.se`, `.loglik`, `.aic` and `.bic`."""
         # A proper prior would admit data that have no estimate.
         plain = replace(self, prior=None) if hasattr(self, "prior") else self  # type: ignore[call-arg]
-        return plain.bind(y, x).require_analysis().mle()
+        return plain.bind(y, x).mle()
 
     def map(self, y: Any, x: Any = None) -> pd.DataFrame:
         """MAP estimates: the `joint` mode of all parameters, and each one's `marginal` mode.
@@ -189,16 +210,42 @@ class Bound[M: Model]:
         self, model: M, resolved: M, data: Data, analysis: Analysis[Any] | None = None
     ) -> None:
         self.model, self.resolved, self.data = model, resolved, data
-        self.analysis = analysis or (None if model.redeclared else resolved.analyse(data))
+        self.transform: Transform | None = resolved._transform
+        self.analysis = analysis or (None if model.redeclared else self._analyse())
+
+    def _analyse(self) -> Analysis[Any] | None:
+        if isinstance(self.transform, BoxCox):
+            return self.resolved.analyse_powers(self.data, self.process)  # type: ignore[attr-defined]
+        analysis = self.resolved.analyse(self.resolved.on_scale(self.data))
+        if analysis is not None and self.transform is not None:
+            analysis.log_jacobian = float(self.log_slopes(self.times).sum())
+        return analysis
+
+    def log_slopes(self, times: Array) -> Array:
+        """Of a known transformation: what takes a log density on its scale to the data's."""
+        return self.transform.log_slope(self.data.y[times]) if self.transform else 0.0 * times
+
+    def mle(self) -> Estimate:
+        analysis = self.require_analysis()
+        estimate = analysis.mle()
+        return replace(estimate, loglik=estimate.loglik + analysis.log_jacobian)
 
     def appended(self, y: Any, x: Any) -> "Bound[M]":
         """With more rows, and the same numbers for its defaults."""
         data, analysis = append(self.data, y, x), None
+        if self.transform:
+            transforms.require_domain(self.transform, data.new.series, "y_new")
         if isinstance(self.analysis, OneRegression):  # whose factor stands for all the past
             times = self.process.times(data.window)
-            analysis = self.analysis.appended(
-                data, times[times >= data.window.length - data.new.length]
+            times = times[times >= data.window.length - data.new.length]
+            scaled = (
+                Appended(self.analysis.data, self.resolved.on_scale(data.new))
+                if self.transform
+                else data
             )
+            analysis = self.analysis.appended(scaled, times)
+            if self.transform:
+                analysis.log_jacobian += float(self.transform.log_slope(data.window.y[times]).sum())
         return Bound(self.model, self.resolved, data, analysis)
 
     def __reduce__(self) -> tuple[type[Self], tuple[Model, Model, Data]]:
@@ -218,7 +265,24 @@ class Bound[M: Model]:
 
     @cached_property
     def process(self) -> Process:
-        return self.resolved.process()
+        """Of y in the data's units."""
+        process = self.resolved.process()
+        return process if self.transform is None else Transformed(process, self.transform)
+
+    @property
+    def gaussian(self) -> bool:
+        """Whether the process of y is driven by normal noise, with no transformation."""
+        return self.process.noise == NORMAL and self.transform is None
+
+    def at_power(self, parameters: Parameters) -> "tuple[Bound[M], Parameters]":
+        """The fit as one to the transformed series. An unknown power is held at its median."""
+        if (f := self.transform) is None:
+            return self, parameters
+        if isinstance(f, BoxCox):
+            f = replace(f, power=float(np.median(parameters["lambda"])))
+            parameters = self.resolved.process().rescaled(parameters, f.forward, self.data.x)
+        plain = replace(self.resolved, transform=None)  # type: ignore[call-arg]
+        return Bound(self.model, plain, on_scale(self.data, f), self.analysis), parameters
 
     @cached_property
     def times(self) -> Array:

@@ -19,7 +19,7 @@ from tszoo.analytic.data.arguments import (
 )
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import as_order, distinct, is_many, lags_of
-from tszoo.analytic.data.regressors import read_regressors
+from tszoo.analytic.data.regressors import Regressors, read_regressors
 from tszoo.analytic.families.analysis import Analysis
 from tszoo.analytic.families.tar.analysis import TARAnalysis
 from tszoo.analytic.families.tar.classical import threshold_mle
@@ -43,10 +43,11 @@ from tszoo.analytic.gaussian.priors import (
     Trimmed,
     Uniform,
 )
+from tszoo.analytic.process.transforms import BoxCox, Power
 from tszoo.models.base import Sampler
 from tszoo.models.columns import complete, shifted
 from tszoo.models.options import WithOptions
-from tszoo.models.simulation import BURN_IN, constant, length, one_path
+from tszoo.models.simulation import BURN_IN, constant, length
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -72,7 +73,9 @@ class TAR(WithOptions):
     prior: one for every regime, or one each. None centres each regime on the linear AR.
 
     `prior` may be a dict of PyMC distributions, by variable. With `noise="t"`, e[t] is Student's t
-    with squared scale v, and `nu` degrees of freedom: unknown, unless you give them.
+    with squared scale v, and `nu` degrees of freedom: unknown, unless you give them. With a
+    `transform` ("log", a power or "boxcox") the model is for the transformed y, and so is its
+    threshold. Under "boxcox", where that scale is unknown, the threshold is in the data's units.
     """
 
     order: Any
@@ -86,6 +89,7 @@ class TAR(WithOptions):
     partition: Partition | None = None
     noise: Literal["normal", "t"] = "normal"
     nu: float | None = None
+    transform: Any = None
     takes_x: ClassVar[bool] = True
     samplers: ClassVar[Mapping[str, Sampler]] = {"metropolis": metropolis}
 
@@ -134,8 +138,9 @@ class TAR(WithOptions):
             # The regime is the number of thresholds that z[t − delay] exceeds.
             lagged = pm.math.constant(z)[t - delay]
             regime = pm.math.switch(lagged[:, None] <= threshold, 0, 1).sum(axis=1)
-            mu = intercept[regime] + (phi[regime] * past).sum(axis=1)
-            self._observe(y[t], mu, v[regime] if v.ndim else v)
+            f = self._scale()
+            mu = intercept[regime] + (phi[regime] * f(past)).sum(axis=1)
+            self._observe(y[t], f, mu, v[regime] if v.ndim else v)
 
             if isinstance(bounds, Trimmed) and self.regimes == 3:
                 keep_middle_regime(regime, bounds, {d: z[t - d] for d in shape.delays}, delay)
@@ -149,8 +154,9 @@ class TAR(WithOptions):
 
     def _columns(self, y: Array, x: pd.DataFrame | None) -> tuple[Array, Array, Array]:
         """The times with all that they need, their lags, and the series that picks the regime."""
-        shape, z = self._regimes, y if x is None else x.to_numpy()[:, 0]
-        past = shifted(y, shape.all_lags)
+        shape, past = self._regimes, shifted(y, self._regimes.all_lags)
+        y = self._scale()(y) if isinstance(self.transform, Power) else y
+        z = y if x is None else x.to_numpy()[:, 0]
         if self.partition is None:
             t = complete(y, past, shifted(z, shape.delays))
             return t, past[t], z
@@ -174,6 +180,14 @@ class TAR(WithOptions):
     def process(self) -> ThresholdProcess:
         return ThresholdProcess(self._regimes, self._noise)
 
+    def on_scale(self, data: Data) -> Data:
+        """Under an unknown power, y itself picks the regime, as an outside variable would."""
+        scaled = super().on_scale(data)
+        if not isinstance(self.transform, BoxCox) or data.regressors is not None:
+            return scaled
+        self._regimes.check_outside(None)
+        return Data(scaled.series, Regressors(data.y[:, None], (data.series.name,)))
+
     def resolve(self, data: Data) -> Self:
         rest, threshold = self._rest, self.threshold
         if rest is None or self._regimes.cuts is None:
@@ -196,7 +210,7 @@ class TAR(WithOptions):
         return self._analysis(data, gaussian)
 
     def _splits(self, data: Data) -> Splits:
-        return Splits(Sample(data, self._regimes))
+        return Splits(Sample(self.scaled_to(data).on_scale(data), self._regimes))
 
     @property
     def _priors(self) -> tuple[Any, ...]:
@@ -245,6 +259,8 @@ class TAR(WithOptions):
             raise ValueError(f"partition must be a function, got {self.partition!r}")
         if self.partition is not None and (self.threshold is not None or self.delay != 1):
             raise ValueError("a partition takes the place of threshold and delay; give neither")
+        if self.partition is not None and self.transform == "boxcox":
+            raise ValueError("a partition sees the transformed values, so it needs a known power")
 
     def _check_prior(self) -> None:
         if (
@@ -277,11 +293,11 @@ class TAR(WithOptions):
     def mle(self, y: Any, x: Any = None) -> Any:
         """The best split, with each regime's regression, their residuals and an F test.
 
-        With t noise there are only the estimates.
+        With t noise or an unknown power there are only the estimates.
         """
         self._refuse_redeclared("estimator")
-        if self.noise == "t":
-            return replace(self, prior=REFERENCE).bind(y, x).require_analysis().mle()
+        if self.noise == "t" or self.transform is not None:
+            return replace(self, prior=REFERENCE).bind(y, x).mle()
         return threshold_mle(self._splits(self.read(y, x)))
 
     def evidence(self, y: Any, x: Any = None) -> Evidence:
@@ -292,6 +308,7 @@ class TAR(WithOptions):
     def portable(self, data: Data) -> Self:
         if self.partition is None:
             return self
+        data = self.scaled_to(data).on_scale(data)
         windows = self.process().windows(data.y, self.process().times(data))
         regimes = tuple(self._regimes.classify(windows).tolist())
         return replace(
@@ -342,7 +359,7 @@ class TAR(WithOptions):
             raise ValueError(f"to simulate, give {self.regimes - 1} threshold(s) and one delay")
         known.check_outside(table := None if x is None else read_regressors(x)[0])
         reach = max(known.needed(outside=x is not None), default=0)
-        history = vector("initial", 0 if initial is None else initial, reach)
+        history = self._initial(initial, reach)
         burn, outside = BURN_IN * (initial is None), None
         if table is not None:
             if len(table.values) != n or np.isnan(table.values).any():
@@ -351,7 +368,7 @@ class TAR(WithOptions):
             outside = np.r_[np.resize(table.values, (burn, 1)), table.values]
             outside = np.pad(outside, [(len(history), 0), (0, 0)], "edge")
         process = ThresholdProcess(known, self._noise)
-        y = one_path(process, parameters | {"v": v}, n, seed, history, outside, burn)
+        y = self._one_path(process, parameters | {"v": v}, n, seed, history, outside, burn)
         return y.set_axis(x.index) if isinstance(x, pd.Series | pd.DataFrame) else y
 
     @property
@@ -361,6 +378,6 @@ class TAR(WithOptions):
             "intercept[j] + " * self.intercept,
             "v" if self.variance == "shared" else "v[j]",
         )
-        return (
-            f"y[t] = {level}sum of phi[j, i]·y[t-i] + e[t],  e[t] ~ {self._shock(v)},  j = {rule}"
-        )
+        past = self._response.replace("[t]", "[t-i]")
+        mean = f"{level}sum of phi[j, i]·{past}"
+        return f"{self._response} = {mean} + e[t],  e[t] ~ {self._shock(v)},  j = {rule}"

@@ -15,6 +15,7 @@ from scipy.special import chdtrc, kolmogorov, ndtr
 
 from tszoo.analytic.data.arguments import Array, Parameters, whole
 from tszoo.analytic.display import Displayed
+from tszoo.analytic.process.transforms import Power
 from tszoo.models.base import Bound
 from tszoo.prediction import normal_scores
 
@@ -140,7 +141,11 @@ def _changing_variance(
     with_level = sizes @ level / max(np.linalg.norm(level), 1)
     drift = np.abs(sizes.cumsum()) / n**0.5
     clusters = _correlations(sizes, times, 5)[0].sum() / 5**0.5
-    logs = "the logarithm of y, or " * bool(with_level > 2 and np.nanmin(bound.data.y) > 0)
+    logs = "transform='log', or " * bool(with_level > 2 and np.nanmin(bound.data.y) > 0)
+    if bound.transform:
+        logs = "transform='boxcox', or " * bool(
+            abs(with_level) > 2 and isinstance(bound.transform, Power)
+        )
     when = bound.data.series.index[times[drift.argmax()]]
     best = min(
         Finding(2 * ndtr(-abs(with_level)), "most with the level", logs + by_regime),

@@ -25,14 +25,38 @@ from tszoo.analytic.data.layout import count, spaced, subset, vectors
 from tszoo.analytic.data.regressors import future_regressors
 from tszoo.analytic.display import Displayed
 from tszoo.analytic.process.base import Distribution, GapError, is_discrete, log_density
-from tszoo.analytic.process.noise import NORMAL
 from tszoo.models.base import Bound
 from tszoo.trees import over_time
 
 _BLOCK = 2_000_000  # values held at once
 RUNAWAY = 2
 """A draw runs away if, over the forecast, it would grow this many times more than the data do."""
-CLIPPED = 0.005
+
+
+def quantiles(paths: Array, levels: Any) -> Array:
+    """At each step, of paths that may be +inf."""
+    found = np.quantile(np.minimum(paths, 1e300), levels, axis=0)
+    return np.where(found > 1e200, np.inf, found)
+
+
+def describe(paths: Array, prob: float, heavy: bool) -> tuple[dict[str, Array], Array, Array]:
+    """The columns of a summary; the steps whose moments are clipped; and those that are wild."""
+    ends, clipped = tails(prob), np.zeros(paths.shape[1], bool)
+    *shown, least, low, high, most = quantiles(
+        paths, [ends[0], 0.5, ends[1], 0.005, 0.05, 0.95, 0.995]
+    )
+    with np.errstate(over="ignore", invalid="ignore"):
+        moments = np.array([paths.mean(axis=0), paths.std(axis=0)])
+        if heavy:
+            tamed = paths.clip(least, most)
+            clipped = ~(moments[1] <= 1.3 * (sd := tamed.std(axis=0))) & ~np.isnan(low)
+            moments = np.where(clipped, [tamed.mean(axis=0), sd], moments)
+        # A normal's sd is 0.3 of that range.
+        wild = (moments[1] > high - low) & (len(paths) >= 100) | np.isinf(most)
+    moments[:, wild & heavy] = np.nan
+    lower, upper = percent_labels(ends)
+    columns = dict(zip(["mean", "sd", lower, "median", upper], [*moments, *shown]))
+    return columns, clipped & ~wild, wild
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,33 +73,25 @@ class Forecast(Displayed):
     def _paths(self) -> Array:
         return self.draws.values.reshape(-1, self.draws.sizes["time"])
 
-    def _tamed(self) -> tuple[Array, Array]:
-        """The paths whose moments are shown, and the steps at which they have been clipped."""
-        paths = self._paths
-        if not self.heavy:
-            return paths, np.zeros(paths.shape[1], bool)
-        clipped = paths.clip(*np.quantile(paths, [CLIPPED, 1 - CLIPPED], axis=0))
-        with np.errstate(over="ignore", invalid="ignore"):
-            unstable = ~(paths.std(axis=0) <= 1.3 * clipped.std(axis=0))
-        return np.where(unstable, clipped, paths), unstable
-
     def summary(self, prob: float = 0.95) -> pd.DataFrame:
         """Each step's mean, standard deviation, median and central interval.
 
         If the forecast is `heavy`, then at any step where its extremes would rule the mean and sd,
-        those are of the paths clipped to their central 99%.
+        those are of the paths clipped to their central 99%. If even that leaves them unstable,
+        they are NaN.
         """
-        ends, paths, (tamed, _) = tails(prob), self._paths, self._tamed()
-        columns = {"mean": tamed.mean(axis=0), "sd": tamed.std(axis=0)}
-        quantiles = np.quantile(paths, [ends[0], 0.5, ends[1]], axis=0)
-        lower, upper = percent_labels(ends)
-        wild = columns["sd"] > np.ptp(np.quantile(paths, [0.05, 0.95], axis=0), axis=0)
-        if wild.any() and len(paths) >= 100:  # for a normal, the sd is 0.3 of that range
+        columns, _, wild = describe(self._paths, prob, self.heavy)
+        if share := np.isinf(self._paths).any(axis=1).mean():
+            warn(
+                f"{share:.1%} of the paths pass every finite value, as a negative power allows, "
+                "and count as inf. Try transform='log'"
+            )
+        elif wild.any():
+            left = f", so at {wild.sum()} steps they are NaN. Use the median" * self.heavy
             warn(
                 f"from step {wild.argmax() + 1}, a few extreme paths dominate the forecast's "
-                "mean and sd"
+                f"mean and sd{left}"
             )
-        columns.update(zip([lower, "median", upper], quantiles))
         return pd.DataFrame(columns, self.draws.indexes["time"])
 
     def prob(self, event: Callable[[Array], Any]) -> float:
@@ -99,7 +115,7 @@ class Forecast(Displayed):
     def _display(self) -> tuple[str, pd.DataFrame | None, list[str]]:
         table = self.summary()
         more = [f"The first 24 of {len(table):,} steps; summary() has all."] * (len(table) > 24)
-        if steps := self._tamed()[1].sum():
+        if steps := describe(self._paths, 0.95, self.heavy)[1].sum():
             more.append(
                 f"The tails are heavy: at {steps} of the {len(table)} steps, the mean and sd are "
                 "of the paths clipped to their central 99%."
@@ -174,7 +190,7 @@ def forecast(
         raise ValueError(f"{steps:,} steps pass the last date that pandas can hold") from None
     x = _with_future(bound, x, index, _start(bound))
     paths, set_aside = future_paths(bound, parameters, steps, x, keep_explosive, rng)
-    heavy = bound.process.noise != NORMAL
+    heavy = not bound.gaussian
     return Forecast(over_time(paths, shape, index, series.name), set_aside, heavy)
 
 
@@ -198,7 +214,12 @@ def future_paths(
         chosen[wild] = np.resize(rng.permutation(chosen[~wild]), wild.sum())
         parameters = subset(parameters, chosen)
     paths = _paths(bound, parameters, y[:start], x, length, rng)[:, -steps:]
-    if not (usable := (np.abs(paths) < 1e150).all(axis=0)).all():
+    # Under a negative power a path can pass every finite value. To drop many would bias the rest.
+    beyond = np.isposinf(paths) & bool(bound.transform)
+    if not keep_explosive and 0 < (lost := beyond.any(axis=1)).mean() <= 0.005:
+        paths[lost] = paths[np.resize(rng.permutation(np.flatnonzero(~lost)), lost.sum())]
+        wild = wild | lost
+    if not (usable := ((np.abs(paths) < 1e150) | beyond).all(axis=0)).all():
         raise ValueError(
             f"some draws are explosive, and their paths overflow at step {usable.argmin() + 1}; "
             "forecast fewer steps, or fit a stationary model"
@@ -222,7 +243,10 @@ def _one_step(
 
 def _enough(bound: Bound, parameters: Parameters) -> Parameters:
     """A long series uses fewer draws, down to 100: its parameters are then all but known."""
-    return spaced(parameters, max(5 * _BLOCK // len(bound.data.y), 100))
+    work = (
+        len(bound.data.y) * max(bound.process.state_size // 8, 1) * (1 + 4 * bool(bound.transform))
+    )
+    return spaced(parameters, max(5 * _BLOCK // work, 100))
 
 
 def _averaged(bound: Bound, parameters: Parameters, of: Callable[[Any, Array], Array]) -> Array:
@@ -248,13 +272,21 @@ def fitted(bound: Bound, parameters: Parameters) -> pd.DataFrame:
     """The mean and sd of each time's one-step predictive distribution."""
     parameters = bound.process.noise.typical(_enough(bound, parameters))
     y = bound.data.y[bound.times]
-    first, second = np.zeros((2, len(y)))
+    first, second, used = np.zeros((3, len(y)))
     for (_, at), predicted in _one_step(bound, parameters, bound.times):
         error, sd = np.broadcast_arrays(predicted.mean() - y[at], predicted.std())
+        used[at] += len(sd)
+        if bound.transform:  # under which a few draws can have no moments, or wild ones
+            tame = np.maximum(sd, np.abs(error)) < 10 * np.ptp(y)
+            error, sd = np.where(tame, error, 0), np.where(tame, sd, 0)
+            used[at] -= (~tame).sum(axis=0)
         first[at] += error.sum(axis=0)
         second[at] += np.einsum("st,st->t", error, error) + np.einsum("st,st->t", sd, sd)
-    first, second = first / count(parameters), second / count(parameters)
+    used[used < 0.9 * count(parameters)] = np.nan
+    first, second = first / used, second / used
     columns = {"observed": y, "mean": y + first, "sd": np.sqrt(second - first**2)}
+    if bound.transform:
+        columns["median"] = quantile(bound, parameters, 0.5)
     return pd.DataFrame(columns, bound.data.series.index[bound.times])
 
 
@@ -264,8 +296,9 @@ def normal_scores(bound: Bound, parameters: Parameters, times: Array) -> tuple[A
     y = bound.data.y[times]
     below, mean = np.empty((2, count(parameters), len(y)))
     for block, predicted in _one_step(bound, parameters, times):
-        below[block], mean[block] = predicted.cdf(seen := y[block[1]]), predicted.mean()
-        if np.isnan(mean[block]).any():  # the tails are too heavy for it
+        below[block] = predicted.cdf(seen := y[block[1]])
+        mean[block] = np.nan if bound.transform else predicted.mean()
+        if np.isnan(mean[block]).any():  # the tails may be too heavy for it
             mean[block] = predicted.ppf(np.array(0.5))
         if is_discrete(predicted):  # spread each count over its share of (0, 1)
             within = np.random.default_rng(0).random(len(y))[block[1]]

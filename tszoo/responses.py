@@ -47,11 +47,17 @@ class Response(Displayed):
         return self.draws.values.reshape(-1, int(np.prod(self.draws.shape[2:]))), index
 
     def summary(self, prob: float = 0.95) -> pd.DataFrame:
-        """Each step's mean, standard deviation, median and central interval."""
+        """Each step's mean, standard deviation, median and central interval.
+
+        The mean and sd are NaN where a few explosive draws would rule them.
+        """
         (lower, upper), (values, index) = tails(prob), self._table(self.draws.dims[2:])
         with np.errstate(all="ignore"):  # an explosive draw may overflow
             columns = {"mean": np.nanmean(values, axis=0), "sd": np.nanstd(values, axis=0)}
             quantiles = np.nanquantile(values, [lower, 0.5, upper], axis=0)
+            usual = np.ptp(np.nanquantile(values, [0.05, 0.95], axis=0), axis=0)
+            wild = ~(columns["sd"] <= np.maximum(usual, np.nanmax(np.abs(self.draws[..., 0]))))
+        columns = {name: np.where(wild, np.nan, each) for name, each in columns.items()}
         low, high = percent_labels(tails(prob))
         return pd.DataFrame(columns | dict(zip([low, "median", high], quantiles)), index)
 

@@ -25,6 +25,7 @@ from tszoo.analytic.data.timeline import Timeline
 from tszoo.analytic.families.tar.regimes import RecordedPartition
 from tszoo.analytic.gaussian.laws import ByVariable, Gamma, Law
 from tszoo.analytic.gaussian.priors import RegimePrior, Trimmed
+from tszoo.analytic.process.transforms import BoxCox, Power
 from tszoo.checking import Check
 from tszoo.migrations import from_format_1
 from tszoo.models import AR, TAR, Model, Regression, Sinusoid
@@ -45,6 +46,8 @@ RECORD = ("method", "why_exact", "rejected", "route", "probes")
 """What a file keeps of a fit, besides its model, data and draws."""
 _CLASSES = (
     *(getattr(priors, name) for name in priors.__all__),
+    BoxCox,
+    Power,
     ByVariable,
     RecordedPartition,
     Gamma,

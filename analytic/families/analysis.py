@@ -29,6 +29,9 @@ class Analysis[P: Posterior](ABC):
     """Making one refuses data that the model cannot be fitted to."""
 
     prior: JointPrior
+    regions: Mapping[str, Region] = {}
+    log_jacobian = 0.0
+    """If its data have been transformed: what takes a log-likelihood back to their own units."""
 
     @abstractmethod
     def _solve(self) -> P: ...
@@ -39,9 +42,11 @@ class Analysis[P: Posterior](ABC):
     @cached_property
     def _outcome(self) -> P | str:
         try:
-            return self._solve()
+            posterior = self._solve()
         except NoExactPosterior as error:
             return str(error)
+        posterior.log_jacobian = self.log_jacobian
+        return posterior
 
     @property
     def posterior(self) -> P:
@@ -72,7 +77,6 @@ class GaussianAnalysis[P: Mixture](Analysis[P]):
 
     data: Data
     derived: Mapping[str, Ratio] = {}
-    regions: Mapping[str, Region] = {}
 
     def simulated(self, prior: JointPrior, rows: int, source: Source, pool: Pool) -> Simulated:
         """The posterior of the same family, under another prior or noise."""

@@ -23,6 +23,7 @@ from tszoo.analytic.data.arguments import (
     within_memory,
 )
 from tszoo.analytic.data.dataset import Data
+from tszoo.analytic.data.layout import own_first
 from tszoo.analytic.display import Displayed
 from tszoo.analytic.marginals.base import Blurred, Marginal
 from tszoo.analytic.posterior.joint_prior import JointPrior
@@ -57,8 +58,9 @@ class Posterior(Displayed):
     route = "the exact posterior"
     accuracy = ""
     """Its method and Monte Carlo error in words, if it has such an error."""
-    log_evidence: float
-    """log p(y). Under the reference prior, taken as exactly 1/v, it cannot give Bayes factors."""
+    log_integral: float
+    """Of prior × likelihood, on the scale of the model."""
+    log_jacobian = 0.0
     log_evidence_error = 0.0
     derived: Mapping[str, Ratio] = {}
     """Functions of the parameters that have marginals too."""
@@ -85,6 +87,11 @@ class Posterior(Displayed):
 
     def _may_lack_moments(self, label: str) -> bool:
         return False
+
+    @property
+    def log_evidence(self) -> float:
+        """log p(y). Under the reference prior, taken as exactly 1/v, it gives no Bayes factors."""
+        return self.log_integral + self.log_jacobian
 
     @property
     def labels(self) -> list[str]:
@@ -124,7 +131,7 @@ class Posterior(Displayed):
 
     def summary(self, prob: float = 0.95) -> pd.DataFrame:
         """Each parameter's mean, standard deviation and central interval."""
-        ends, labels = tails(prob), self.layout.labels
+        ends, labels = tails(prob), own_first(self.layout.labels)
         values = np.empty((len(labels), 4))
         for row, marginal in zip(values, map(self.marginal, labels)):
             row[0], row[1], row[2:] = marginal.mean(), marginal.std(), marginal._ppf(ends)

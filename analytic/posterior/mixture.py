@@ -66,7 +66,7 @@ class Mixture(Posterior):
         """Normalise, and drop the lightest states. Returns the places of those kept."""
         top = log_weights.max()
         weights = np.exp(log_weights - top)
-        self.log_evidence = float(top + np.log(weights.sum()))
+        self.log_integral = float(top + np.log(weights.sum()))
         kept = heaviest(weights / weights.sum(), PRUNED)
         self.states, self.weights = states[kept], weights[kept] / weights[kept].sum()
         return kept

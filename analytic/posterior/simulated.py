@@ -108,7 +108,7 @@ class Simulated(Posterior):
         self.accuracy = f"By {source.method}: {pool.weights.accuracy(pool.worth)}"
 
     @property
-    def log_evidence(self) -> float:  # type: ignore[override]
+    def log_integral(self) -> float:  # type: ignore[override]
         return self.source.log_evidence()[0] + self.pool.weights.log_mean
 
     @property

@@ -27,7 +27,7 @@ class SinglePosterior(Mixture):
         self.states, self.weights = np.zeros(1), np.ones(1)
 
     @cached_property
-    def log_evidence(self) -> float:  # type: ignore[override]
+    def log_integral(self) -> float:  # type: ignore[override]
         return float(self.regression.log_evidence[0])
 
     def given(self, states: Array) -> list[Conditional]:

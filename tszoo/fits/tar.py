@@ -72,7 +72,10 @@ class TARFit(Fit[TAR]):
     def _respond(
         self, steps: int, shock: Any, seed: Seed, regime: Any = None
     ) -> responses.Response:
-        process, bound = self.bound.resolved.process(), self.bound
+        process, (bound, parameters) = (
+            self.bound.resolved.process(),
+            self.bound.at_power(self.parameters),
+        )
         names = (
             [] if regime is None else list(dict.fromkeys(regime)) if is_many(regime) else [regime]
         )
@@ -85,7 +88,7 @@ class TARFit(Fit[TAR]):
 
         # A partition is called once for every path and step.
         pasts = responses.PASTS // (10 if self.model.partition else 1)
-        given = bound, self.parameters, self._shape, steps, shock, self._rng(seed)
+        given = bound, parameters, self._shape, steps, shock, self._rng(seed)
         response = responses.generalised(*given, members if names else None, pasts)
         if isinstance(regime, str):
             return replace(response, draws=response.draws.squeeze("regime"))

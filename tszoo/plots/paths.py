@@ -12,7 +12,7 @@ from tszoo.fits.base import Fit
 from tszoo.plots.sources import require_fit
 from tszoo.plots.style import BLACK, BLUE, PURPLE, VERMILION, legend, name, panel, percent
 from tszoo.plots.timeaxis import band, line, on_timeline, time_axis
-from tszoo.prediction import Forecast, quantile
+from tszoo.prediction import Forecast, quantile, quantiles
 
 OUTLIER = 1 / 3
 
@@ -65,8 +65,11 @@ def series(
 
 def _one_step(fit: Fit, prob: float) -> Array:
     """Columns for the centre and the band's ends."""
-    if fit.bound.process.noise != NORMAL:
-        return np.transpose([quantile(fit.bound, fit.parameters, q) for q in (0.5, *tails(prob))])
+    if not fit.bound.gaussian:
+        found = np.transpose([quantile(fit.bound, fit.parameters, q) for q in (0.5, *tails(prob))])
+        width = np.minimum(found[:, 2], 1e300) - np.minimum(found[:, 1], 1e299)
+        usual = 4 * fit.y.std() + 5 * np.nanmedian(width)
+        return np.where((width < usual)[:, None], found, np.nan)
     mean, sd = fit.fitted()[["mean", "sd"]].to_numpy().T
     # Near a unit root the first value's stationary band would dwarf the data.
     half = ndtri(tails(prob)[1]) * np.where(sd > fit.y.std() + 5 * np.median(sd), np.nan, sd)
@@ -75,7 +78,7 @@ def _one_step(fit: Fit, prob: float) -> Array:
 
 def _fan(ax: Axes, x: Any, forecast: Forecast, prob: float) -> None:
     paths = forecast.draws.values.reshape(-1, len(x))
-    median, *ends = np.quantile(paths, [0.5, *tails(0.5), *tails(prob)], axis=0)
+    median, *ends = np.nan_to_num(quantiles(paths, [0.5, *tails(0.5), *tails(prob)]), posinf=np.nan)
     label = f"forecast median, 50% and {percent(prob)}"
     marker = "o" if len(x) <= 40 else "none"
     line(ax, x, median, color=VERMILION, marker=marker, markersize=2.5, linewidth=1.5, label=label)

@@ -10,6 +10,7 @@ from tszoo.analytic.data.arguments import Array, tails
 from tszoo.analytic.data.layout import spaced, stack
 from tszoo.analytic.families.tar.posterior import SplitPosterior
 from tszoo.analytic.marginals.base import Marginal, Steps
+from tszoo.analytic.process.transforms import Power
 from tszoo.fits.base import Fit
 from tszoo.plots.densities import curve
 from tszoo.plots.sources import Source, exact_of, require_fit, require_source, wrong_family
@@ -37,17 +38,23 @@ def _tar(plot: str, source: Source) -> SplitPosterior:
     return posterior
 
 
-def _rule(posterior: SplitPosterior) -> tuple[int | None, Array]:
-    """The delay and thresholds of the most probable split, if y's own past picks the regime."""
+def _rule(fit: Fit) -> tuple[int | None, Array]:
+    """The delay and thresholds of the most probable split, if y's own past picks the regime.
+
+    They are in the data's units.
+    """
+    posterior, f = _tar("regimes", fit), fit.bound.transform
     sample, (split, thresholds) = posterior.search.sample, posterior.likeliest
-    if sample.data.x is not None or sample.regimes.partition:
+    if fit.bound.data.x is not None or sample.regimes.partition:
         return None, np.zeros(0)
-    return sample.regimes.delays[split[0]], thresholds
+    return sample.regimes.delays[split[0]], f.inverse(thresholds) if isinstance(
+        f, Power
+    ) else thresholds
 
 
-def _mark(ax: Axes, x: Array, posterior: SplitPosterior) -> Array:
+def _mark(ax: Axes, x: Array, y: Array, posterior: SplitPosterior) -> Array:
     """Mark each row by its most probable regime, hollow where that is in doubt, and return it."""
-    chances, y = posterior.regime_probabilities(), posterior.search.sample.y
+    chances = posterior.regime_probabilities()
     best, sure = chances.to_numpy().argmax(axis=1), chances.to_numpy().max(axis=1) >= SURE
     size = float(np.clip(70 / np.sqrt(len(x)), 1.5, 5))
     hollow: dict[str, Any] = {
@@ -71,8 +78,8 @@ def regimes(fit: Fit, *, ax: Axes | None = None) -> Axes:
     posterior, y, ax = _tar("regimes", fit), fit.y, panel(ax)
     x = time_axis(ax, y.index)
     line(ax, x, y.to_numpy(), color=GREY, linewidth=0.7)
-    _mark(ax, x[fit.bound.times], posterior)
-    delay, cuts = _rule(posterior)
+    _mark(ax, x[fit.bound.times], fit.bound.data.y[fit.bound.times], posterior)
+    delay, cuts = _rule(fit)
     for i, cut in enumerate(cuts):
         label = None if i else f"threshold, acting {delay} step{'s' * (delay != 1)} later"
         ax.axhline(cut, color=GREY, linestyle="--", linewidth=0.8, label=label)
@@ -91,26 +98,28 @@ def lag_scatter(
     """
     require_fit("lag_scatter", fit)
     posterior, ends = _tar("lag_scatter", fit), tails(prob)
-    (delay, cuts), sample, series = _rule(posterior), posterior.search.sample, fit.bound.data.series
-    if not (allowed := fit.bound.process.needs(sample.data.x)):
+    (delay, cuts), sample, series = _rule(fit), posterior.search.sample, fit.bound.data.series
+    if not (allowed := fit.bound.process.needs(fit.bound.data.x)):
         raise wrong_family("lag_scatter", fit, "a TAR that uses y's own past")
     lag = (delay or allowed[0]) if lag is None else lag
     if lag not in allowed:
         raise ValueError(f"lag must be one that the model uses, {allowed}, got {lag!r}")
     past, ax = series.values[sample.times - int(lag)], panel(ax, (6, 4.5))
-    best, draws = _mark(ax, past, posterior), spaced(fit.draws, 1000)
+    best, draws = _mark(ax, past, series.values[sample.times], posterior), spaced(fit.draws, 1000)
+    f, scaled = fit.bound.transform, sample.data.y[sample.times - int(lag)]
+    back = np.asarray if f is None else f.inverse
     halo = withStroke(linewidth=3.5, foreground="white")  # or the line is lost among its points
     for j, (labels, columns) in enumerate(zip(sample.regimes.labels, sample.regimes.columns)):
-        x, design = past[best == j], sample.design[np.ix_(best == j, columns)]
+        x, design = scaled[best == j], sample.design[np.ix_(best == j, columns)]
         if len(x) < 2 or not np.ptp(x):
             continue
         grid, centred = np.linspace(x.min(), x.max(), 30), x - x.mean()
         slopes = centred @ (design - design.mean(axis=0)) / (centred @ centred)
         means = stack(draws, labels) @ (design.mean(axis=0) + np.outer(grid - x.mean(), slopes)).T
-        color, dashes, _ = look(j)
-        ax.plot(grid, means.mean(axis=0), color=color, linestyle=dashes, path_effects=[halo])
+        (color, dashes, _), grid = look(j), back(grid)
+        ax.plot(grid, back(means.mean(axis=0)), color=color, linestyle=dashes, path_effects=[halo])
         ax.fill_between(
-            grid, *np.quantile(means, ends, axis=0), color=color, alpha=0.2, linewidth=0
+            grid, *back(np.quantile(means, ends, axis=0)), color=color, alpha=0.2, linewidth=0
         )
     for i, cut in enumerate(cuts if lag == delay else []):
         ax.axvline(cut, color=GREY, linestyle=":", label=None if i else "threshold")

@@ -1,6 +1,6 @@
 """A TAR's process. Each path picks its own regime at each step."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from tszoo.analytic.data.arguments import Array, Parameters
 from tszoo.analytic.data.dataset import Data
-from tszoo.analytic.data.lags import lagged, spread_lags, with_ones
+from tszoo.analytic.data.lags import lagged, on_lags, spread_lags
 from tszoo.analytic.data.layout import count, vectors
 from tszoo.analytic.families.tar.regimes import Regimes
 from tszoo.analytic.process.base import Distribution, Process
@@ -50,6 +50,14 @@ class ThresholdProcess(Process):
             np.broadcast_to(parameters.get("delay", self.regimes.delays[0]), size),
         )
 
+    def rescaled(
+        self, parameters: Parameters, forward: Callable[[Array], Array], x: Array | None
+    ) -> Parameters:
+        if x is not None:
+            return parameters
+        cuts = forward(np.maximum(self._unpack(parameters)[2], 0))
+        return parameters | {"threshold": cuts}
+
     def regime(self, parameters: Parameters, y: Array, x: Array | None, times: Array) -> Array:
         """Its number, for each draw and time."""
         _, _, cuts, delay = self._unpack(parameters)
@@ -62,10 +70,10 @@ class ThresholdProcess(Process):
         self, parameters: Parameters, y: Array, x: Array | None, times: Array
     ) -> Distribution:
         intercept, sds, cuts, delay = self._unpack(parameters)
-        driver = self.drivers(y, x, times)[np.searchsorted(self.regimes.delays, delay)]
+        drivers, which = self.drivers(y, x, times), np.searchsorted(self.regimes.delays, delay)
+        driver = drivers[which] if drivers.ndim == 2 else drivers[which, np.arange(len(which))]
         for j, (lags, phi) in enumerate(zip(self.regimes.lags, self.phi(parameters))):
-            design = with_ones(lagged(y, times, lags), True, len(times))
-            own = np.column_stack([intercept[:, j], phi]) @ design.T
+            own = intercept[:, [j]] + on_lags(phi, y, times, lags)
             if j == 0:
                 mean, sd = own, sds[:, :1]
             else:
