@@ -17,7 +17,8 @@ from tszoo.analytic.data.arguments import (
 from tszoo.fitting import quickest_fit, require_model
 from tszoo.models import Model
 from tszoo.models.base import Bound
-from tszoo.prediction import future_paths
+from tszoo.prediction import future_paths, quantiles
+from tszoo.unseen import unseen
 
 CHAINS, DRAWS = 4, 500
 ORIGINS, ORIGINS_BY_NUTS = 50, 10
@@ -25,9 +26,9 @@ ORIGINS, ORIGINS_BY_NUTS = 50, 10
 
 def crps(paths: Array, y: Array) -> Array:
     """E|Y − y| − E|Y − Y′|/2 for each column. Sorted, the second term is a weighted sum."""
-    m = len(paths)
+    m, paths = len(paths), np.minimum(paths, 1e200)
     spread = np.arange(1 - m, m, 2) @ np.sort(paths - y, axis=0) / (m * (m - 1))
-    return np.abs(paths - y).mean(axis=0) - spread
+    return np.where(paths.max(axis=0) < 1e200, np.abs(paths - y).mean(axis=0) - spread, np.inf)
 
 
 def backtest(
@@ -46,7 +47,8 @@ def backtest(
 
     The model is fitted afresh, defaults and all, to the data before each of several `origins`:
     by default 50, spread over the last `holdout` rows, which are by default half of them. A model
-    that needs NUTS gets 10. The future of x is taken as known.
+    that needs NUTS gets 10. The future of x is taken as known. A regressor that has not yet
+    varied at an origin is left out there.
 
     `crps` is the continuous ranked probability score, and `mae` the median's absolute error. Both
     are in the data's units, and smaller is better. `coverage` is the share of the values inside
@@ -67,14 +69,17 @@ def backtest(
     tables, (low, high) = [], percent_labels(ends)
     for start in starts.tolist():
         head, future = data.head(start), data.y[start : start + steps]
+        own = known
+        if known is not None and (new := unseen(whole_bound, start)):
+            head, own = new.without(head), known[:, new.kept] if new.kept.any() else None
         try:
-            paths = _forecast(model.bind(head.series, head.regressors), steps, known, rng)
+            paths = _forecast(model.bind(head.series, head.regressors), steps, own, rng)
         except ValueError as error:
             raise ValueError(
                 f"{model!r} cannot forecast from the first {start} values ({error}); use a "
                 "smaller holdout"
             ) from None
-        columns = dict(zip([low, "median", high], np.quantile(paths, [ends[0], 0.5, ends[1]], 0)))
+        columns = dict(zip([low, "median", high], quantiles(paths, [ends[0], 0.5, ends[1]])))
         columns = {"observed": future, **columns, "crps": crps(paths, future)}
         tables.append(pd.DataFrame(columns, pd.RangeIndex(1, steps + 1)))
     table = pd.concat(tables, keys=data.series.index[starts - 1], names=["origin", "horizon"])

@@ -37,7 +37,8 @@ def compare(*fits: Any, holdout: int | None = None, seed: Seed = 0) -> pd.DataFr
     over the last `holdout` of the rows that all the fits share: by default half of them, and at
     most 200 unless every fit is a single regression. `mcse` is its Monte Carlo error, which is 0
     wherever there is an exact posterior. `elpd_diff` is the distance from the best, and `dse` its
-    standard error. These are not Bayes factors, and improper priors do them no harm.
+    standard error. Scores are of y in its own units, whatever a model's transform. They are
+    not Bayes factors, and improper priors do them no harm.
     """
     named = _named(fits[0] if len(fits) == 1 and isinstance(fits[0], Iterable) else fits)
     if len(named) < 2 or not all(isinstance(each, Fit) for each in named.values()):
@@ -48,7 +49,8 @@ def compare(*fits: Any, holdout: int | None = None, seed: Seed = 0) -> pd.DataFr
         if not np.array_equal(each.bound.data.y, reference.bound.data.y, True):
             raise ValueError(
                 f"{first} and {name} were fitted to different data, so their scores cannot be "
-                "compared; fit both to the same series, on the same scale"
+                "compared; fit both to the same series. For logs use transform='log', and for "
+                "differences tz.ARIMA"
             )
         shared = np.intersect1d(shared, each.require_process().times, assume_unique=True)
     if len(shared) < 4:

@@ -7,18 +7,22 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import softmax
+from scipy.special import ndtri, softmax
 
 from tszoo.analytic.data.arguments import Array, NoExactPosterior
+from tszoo.analytic.data.dataset import Data
+from tszoo.analytic.data.layout import vectors
 from tszoo.analytic.families.analysis import OneRegression
 from tszoo.analytic.posterior.base import Posterior
 from tszoo.analytic.posterior.mixture import Mixture
+from tszoo.analytic.posterior.weighted import Weights
 from tszoo.diagnostics import ess
 from tszoo.fits.base import Fit
 from tszoo.fitting import quickest_fit
 from tszoo.models.base import Bound
 from tszoo.prediction import pointwise
 from tszoo.trees import over_time
+from tszoo.unseen import Unseen, unseen
 
 CHAINS, DRAWS = 4, 500
 
@@ -31,9 +35,45 @@ class Scores(NamedTuple):
 
 
 def future_scores(bound: Bound, scored: Array, rng: np.random.Generator) -> Scores:
-    """At some of the times that the likelihood covers."""
+    """At some of the times that the likelihood covers.
+
+    A regressor that the past cannot yet estimate is left out until the row in which it starts.
+    """
+    parts, data = [], bound.data
+    while scored.size and (new := unseen(bound, scored[0])):
+        later = bound.times[bound.times >= scored[0]]
+        start = int(later[new.news[later].any(axis=1)].min(initial=data.length))
+        head = new.without(data.head(start))
+        before = bound.model.bind(head.series, head.regressors)
+        if scored[0] < start:
+            parts.append(_scores(before, scored[scored < start], rng))
+        if start in scored:
+            parts.append(_first_score(before, data, new, start, rng))
+        scored = scored[scored > start]
+    parts += [_scores(bound, scored, rng)] if scored.size else []
+    rows, errors, methods = zip(*parts)
+    return Scores(np.concatenate(rows), float(np.linalg.norm(errors)), max(methods))
+
+
+def _first_score(
+    before: Bound, data: Data, new: Unseen, time: int, rng: np.random.Generator
+) -> Scores:
+    """Where a regressor starts, its effect is normal, with the sd of the series so far."""
+    parameters, size = quickest_fit(before, DRAWS, CHAINS, rng).parameters, CHAINS * DRAWS
+    sd = np.nanstd(before.at_power(parameters)[0].data.y)
+    jump = sd * ndtri((rng.permutation(size) + 0.5) / size)
+    parameters["beta"] = np.column_stack([vectors(parameters, "beta"), jump])
+    assert data.x is not None
+    x = np.column_stack([data.x[:, new.kept], np.arange(data.length) == time])
+    scores = before.process.one_step(parameters, data.y, x, np.array([time])).logpdf(data.y[[time]])
+    weights = Weights(scores[:, 0])
+    return Scores(np.array([weights.log_mean]), weights.log_mean_error, "")
+
+
+def _scores(bound: Bound, scored: Array, rng: np.random.Generator) -> Scores:
     if isinstance(bound.analysis, OneRegression):
-        return Scores(bound.analysis.future_scores(bound.times, scored), 0.0, "closed form")
+        rows = bound.analysis.future_scores(bound.times, scored)
+        return Scores(rows + bound.log_slopes(scored), 0.0, "closed form")
     history = History(bound, scored[0], rng)
     rows = history.sampled_scores()
     wanted = np.isin(history.times, scored)
@@ -76,6 +116,7 @@ class History:
                 f"{bound.model!r} cannot be fitted to the {first} values before those scored "
                 f"({error}); use a smaller holdout"
             ) from None
+        self.bound = Bound(bound.model, self.model, bound.data, bound.analysis)
 
     def _before(self, row: int) -> tuple[object, object]:
         data = self.bound.data.head(self.times[row]) if row < len(self.times) else self.bound.data

@@ -44,6 +44,10 @@ class Regressors:
     def head(self, length: int) -> "Regressors":
         return replace(self, values=self.values[:length])
 
+    def select(self, kept: Array) -> "Regressors | None":
+        names = tuple(name for name, keep in zip(self.names, kept) if keep)
+        return Regressors(self.values[:, kept], names) if names else None
+
     def require_complete(self, needed: Array, index: pd.Index) -> None:
         missing = np.isnan(self.values) & needed[:, None]
         if missing.any():
@@ -249,4 +253,30 @@ def future_regressors(
     if (missing := np.argwhere(np.isnan(values) & np.reshape(needed, (-1, 1)))).size:
         row, j = missing[0]
         raise ValueError(f"{name} has NaN in {past.names[j]!r} at {index[row]}")
+    return values
+
+
+def other_regressors(x: Any, past: Regressors, series: Series) -> Array:
+    """Another x for the same times. A column that it leaves out stays as it was."""
+    given, name = past.given or past.names, "the other x"
+    rows = np.arange(len(series)) if series.places is None else series.places[series.places >= 0]
+    if np.isscalar(x) and len(given) == 1:
+        x = {given[0]: x}
+    if isinstance(x, Mapping):
+        numbers = all(map(np.isscalar, x.values()))
+        x = pd.DataFrame(dict(x), index=range(len(rows)) if numbers else None)
+    table = _keyed(x_table(x), past.key)
+    if len(table) != len(rows):  # the rows with no x may be left out
+        rows = rows[~np.isnan(past.values[rows]).any(axis=1)]
+    if past.named and None not in table.names:
+        if unknown := [own for own in _names(table) if own not in given]:
+            raise ValueError(f"{name} has the column {unknown[0]!r}, but the fit's are {given}")
+        given = tuple(own for own in given if own in _names(table))
+    levels = {own: past.levels[own] for own in given if own in past.levels}
+    columns = np.flatnonzero(np.isin(past.names, _dummies(given, levels)))
+    part = replace(past, names=tuple(past.names[j] for j in columns), levels=levels, given=given)
+    values = past.values.copy()
+    values[np.ix_(rows, columns)] = future_regressors(
+        x, part, series, series.index[rows], series.observed[rows], name
+    )
     return values

@@ -41,6 +41,11 @@ def log_density(predicted: Any, y: Array) -> Array:
     return predicted.logpmf(y) if is_discrete(predicted) else predicted.logpdf(y)
 
 
+def gaps(y: Array) -> Array:
+    """Where a series is missing. It may have a row for each draw."""
+    return np.isnan(y if y.ndim == 1 else y[0])
+
+
 class GapError(ValueError):
     """A path cannot start, because one of the last values is missing."""
 
@@ -49,10 +54,10 @@ class Process(ABC):
     lags: Sequence[int] = ()
     """The lags of y that the process is conditional on."""
     x_lags: Sequence[int] = (0,)
-    hidden = 0
-    """Shocks beyond one a step, which come first and draw what the history leaves unknown."""
     filters = False
     """Whether a prediction depends on the whole past."""
+    state_size = 1
+    """Of that filter."""
     noise: ProcessNoise = NORMAL
 
     @abstractmethod
@@ -69,7 +74,7 @@ class Process(ABC):
 
     def shocks(self, parameters: Parameters, steps: int, rng: np.random.Generator) -> Array:
         """What `paths` needs for some steps: standard normal, unless the noise is another."""
-        return self.noise.shocks(parameters, self.hidden + steps, rng)
+        return self.noise.shocks(parameters, steps, rng)
 
     def growth(self, parameters: Parameters, data: Data, steps: int) -> Array:
         """The log of the factor by which each draw's paths grow over some steps.
@@ -78,6 +83,26 @@ class Process(ABC):
         has 0 or less.
         """
         return np.zeros((count(parameters), 0))
+
+    def rescaled(
+        self, parameters: Parameters, forward: Callable[[Array], Array], x: Array | None
+    ) -> Parameters:
+        """With those that are values of y, as a threshold is, put on another scale."""
+        return parameters
+
+    def effect(self, parameters: Parameters, y: Array, x: Array, other: Array) -> Array:
+        """y, less what the same shocks would have made of it under the other x."""
+        changed = np.flatnonzero((np.nan_to_num(x) != np.nan_to_num(other)).any(axis=1))
+        first = max([*self.needs(x), *self.x_lags, int(changed.min(initial=len(x) - 1))])
+        times, found = np.arange(first, len(x)), np.zeros((count(parameters), len(x)))
+        if gaps(y)[first - max(self.needs(x), default=0) :].any():
+            raise ValueError("y has a gap after x first differs, so its shocks there are unknown")
+        predicted = self.one_step(parameters, y, x, times)
+        if is_discrete(predicted):
+            raise ValueError("counts do not reveal their shocks, so they have no such effect")
+        shocks = self.noise.shocks_behind(parameters, predicted, y[..., times])
+        found[:, first:] = y[..., times] - self.paths(parameters, y[..., :first], other, shocks)
+        return found
 
     def needs(self, x: Array | None) -> Sequence[int]:
         """The lags of y that must have been seen."""
@@ -99,7 +124,7 @@ class Process(ABC):
     def last(self, history: Array, x: Array | None) -> Array:
         """The values from which a path starts, oldest first."""
         last = history[..., history.shape[-1] - max(self.needs(x), default=0) :]
-        if history.ndim == 1 and np.isnan(last).any():
+        if gaps(last).any():
             raise GapError(
                 "a path cannot start, because one of the last values is missing and "
                 f"{type(self).__name__} has no bridge() to draw it"

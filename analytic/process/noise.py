@@ -1,7 +1,7 @@
 """The noise that drives a process: normal, or Student's t. Its squared scale is v."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import betaln, ndtr, ndtri, stdtr, stdtrit
@@ -87,6 +87,12 @@ class NormalNoise:
         """Over v."""
         return np.ones(count(parameters))
 
+    def shocks_behind(self, parameters: Parameters, predicted: Any, y: Array) -> Array:
+        """Those that turn some predictive distributions into y."""
+        if isinstance(predicted, Normal):
+            return (y - predicted.loc) / predicted.scale
+        return ndtri(np.clip(predicted.cdf(y), 1e-300, 1 - 1e-16))
+
     def typical(self, parameters: Parameters) -> Parameters:
         """The draws under which to state the noise's variance."""
         return parameters
@@ -108,6 +114,9 @@ class StudentNoise:
 
     def variance(self, parameters: Parameters) -> Array:
         return variance_ratio(self.df(parameters))
+
+    def shocks_behind(self, parameters: Parameters, predicted: Any, y: Array) -> Array:
+        return (y - predicted.loc) / predicted.scale
 
     def typical(self, parameters: Parameters) -> Parameters:
         """With nu at its median, since one draw near 2 would make any average wild."""

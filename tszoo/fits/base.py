@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from tszoo import prediction, responses, storage
+from tszoo import effects, prediction, responses, storage
 from tszoo.adequacy import Adequacy, Remedies, assess, ljung_box
 from tszoo.analytic.data.arguments import (
     MAX_DRAWS,
@@ -24,7 +24,7 @@ from tszoo.analytic.data.arguments import (
     whole,
     within_memory,
 )
-from tszoo.analytic.data.layout import Layout, count, subset
+from tszoo.analytic.data.layout import Layout, count, own_first, subset
 from tszoo.analytic.display import Displayed, chances
 from tszoo.analytic.posterior.base import Posterior, Ratio
 from tszoo.analytic.posterior.joint_prior import JointPrior
@@ -153,7 +153,7 @@ class Fit[M: Model](Displayed):
             share = np.isfinite(values).mean(axis=1)
             columns |= {f"ess_{kind}": ess(chains, kind) * share for kind in ("bulk", "tail")}
             columns["r_hat"] = r_hat(chains)
-        return pd.DataFrame(columns, list(draws))
+        return pd.DataFrame(columns, list(draws)).loc[own_first(list(draws))]
 
     def _missing_moments(self, label: str) -> tuple[float, float] | None:
         if posterior := self.bound.posterior:
@@ -245,13 +245,13 @@ class Fit[M: Model](Displayed):
     def residuals(self) -> pd.Series:
         """One-step-ahead errors, each divided by its predictive standard deviation.
 
-        Under t noise, or any that has no standard deviation, they are normal scores instead.
+        Under a transform, t noise, or any that has no standard deviation, they are normal scores.
         """
-        fitted = self.fitted()
-        if self.bound.process.noise != NORMAL or not np.isfinite(fitted["sd"]).all():
-            scores = prediction.normal_scores(self.bound, self.parameters, self.bound.times)[0]
-            return pd.Series(scores.mean(axis=0), fitted.index, name="residual")
-        return ((fitted["observed"] - fitted["mean"]) / fitted["sd"]).rename("residual")
+        bound = self.require_process()
+        if bound.gaussian and np.isfinite((fitted := self.fitted())["sd"]).all():
+            return ((fitted["observed"] - fitted["mean"]) / fitted["sd"]).rename("residual")
+        scores = prediction.normal_scores(bound, self.parameters, bound.times)[0]
+        return pd.Series(scores.mean(axis=0), bound.data.series.index[bound.times], name="residual")
 
     def outliers(self) -> pd.Series:
         """Under t noise, each point's posterior weight: the mean of its precision's factor.
@@ -271,13 +271,22 @@ class Fit[M: Model](Displayed):
 
         `shock` is in the data's units, and may be several sizes. By default the response is per
         unit of shock. Unless the model is linear, that is of a shock of one residual sd, averaged
-        over the pasts in the data and the shocks that follow.
+        over the pasts in the data and the shocks that follow. With a transform, the shock and the
+        response are on its scale: for logs, they are proportions.
         """
         return self._respond(whole("steps", steps, 0, MAX_LENGTH), shock, seed)
 
     def _respond(self, steps: int, shock: Any, seed: Seed) -> responses.Response:
-        bound, rng = self.require_process(), self._rng(seed)
-        return responses.generalised(bound, self.parameters, self._shape, steps, shock, rng)
+        bound, parameters = self.require_process().at_power(self.parameters)
+        return responses.generalised(bound, parameters, self._shape, steps, shock, self._rng(seed))
+
+    def effect(self, x: Any) -> effects.Effect:
+        """The data, less what would have happened under another x: `.draws` and `.summary()`.
+
+        The shocks are held as they were. Give the whole of x, or only what differs, as in
+        `{"law": 0}`. The result is in the data's units.
+        """
+        return effects.effect(self.require_process(), self.parameters, self._shape, x)
 
     def half_life(
         self, prob: float = 0.95, *, shock: Any = None, seed: Seed = None

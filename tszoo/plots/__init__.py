@@ -8,13 +8,14 @@ from tszoo.plots.correlations import acf, orders, residuals
 from tszoo.plots.cycles import components, frequency, roots, spectrum
 from tszoo.plots.densities import density, posterior
 from tszoo.plots.paths import series
-from tszoo.plots.responses import impulse_response
+from tszoo.plots.responses import effect, impulse_response
 from tszoo.plots.thresholds import lag_scatter, regimes, threshold
 
 __all__ = [
     "acf",
     "components",
     "density",
+    "effect",
     "frequency",
     "impulse_response",
     "joint",
