@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
-from scipy import stats
+from scipy import special, stats
 
 import tszoo as tz
 from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.process.transforms import BoxCox
 from tszoo.priors import Conjugate, HalfCauchy, HalfNormal, Independent, InverseGamma, Uniform
 
 HORIZON = 10
+CENTRE = 10.0
+"""Of an unknown power. By default the data set it, and then there would be no ranks to test."""
 CONJUGATE = Conjugate(0, 0.09, 10, 10)
 NARROW = Independent(0, 0.4, InverseGamma(4, 3))
 WIDE = Independent(0, 1, InverseGamma(4, 3))
@@ -85,6 +88,32 @@ CASES = [
         ("exact",),
         share=0.3,
     ),
+    Case(
+        "airline model, gaps",
+        tz.ARIMA((0, 1, 1), seasonal=(0, 1, 1, 4), prior=WIDE),
+        n=40,
+        regressor=True,
+        gaps=(2, 20, 21, 38),
+        share=0.4,
+    ),
+    Case(
+        "seasonal AR, drift",
+        tz.ARIMA((1, 1, 0), seasonal=(1, 0, 0, 4), drift=True, prior=WIDE),
+        n=40,
+        share=0.4,
+    ),
+    Case(
+        "MA at lags 1 and 3", tz.Regression(ma=[1, 3], prior=WIDE), n=40, regressor=True, share=0.2
+    ),
+    Case(
+        "AR(1), x, logs", tz.AR(1, transform="log", prior=Conjugate(0, 0.04, 10, 1)), regressor=True
+    ),
+    Case(
+        "AR(1), unknown power",
+        tz.AR(1, transform=BoxCox(CENTRE, 0.5), prior=Conjugate([7, 0.3], [0.04, 0.001], 40, 40)),
+        ("exact",),
+        share=0.3,
+    ),
 ]
 
 
@@ -113,9 +142,16 @@ def _stationary(order: int, propose: Any) -> Array:
 def draw_truth(case: Case, rng: np.random.Generator) -> dict[str, Any]:
     """Parameters from the model's prior, named as `simulate` takes them."""
     model = case.model
-    nu = {"nu": rng.gamma(2, 10)} if model.noise == "t" and model.nu is None else {}
+    nu = (
+        {"nu": (tried := rng.gamma(2, 10, 20))[tried > 1][0]}
+        if model.noise == "t" and model.nu is None
+        else {}
+    )
     if not case.laws:
-        return _from_the_books_prior(model, rng) | nu
+        truth = _from_the_books_prior(model, rng) | nu
+        if case.regressor and "beta" not in truth:
+            truth["beta"] = _coefficients(model.prior, truth["v"], rng, 1)
+        return truth
     sizes = dict.fromkeys(["intercept", "phi", "v"], 2) if isinstance(model, tz.TAR) else {}
     sizes = sizes or {"phi": model.order}
     return {
@@ -135,6 +171,9 @@ def _from_the_books_prior(model: Any, rng: np.random.Generator) -> dict[str, Any
         }
         return truth | {"delay": int(rng.choice(np.atleast_1d(model.delay)))}
     v = _variance(prior, rng)
+    if isinstance(model.transform, BoxCox):
+        intercept, *phi = rng.normal(prior.m0, np.sqrt(np.multiply(prior.C0, v)))
+        return {"v": v, "intercept": intercept, "phi": phi, "lambda": rng.uniform(-1, 2)}
     truth = {"v": v, "intercept": _coefficients(prior, v, rng, None)}
     if isinstance(model, tz.AR):
 
@@ -152,6 +191,14 @@ def _from_the_books_prior(model: Any, rng: np.random.Generator) -> dict[str, Any
         box = np.poly(-np.ones(order))[1:] if order else 0
         return _stationary(order, lambda: rng.uniform(-box, box))
 
+    if isinstance(model, tz.ARIMA):  # with at most one lag in each factor
+        names = ["phi", "ma", "seasonal_phi", "seasonal_ma"]
+        orders = zip(names, (*model.order[::2], *model.seasonal[:3:2]))
+        drift = {"drift": truth["intercept"]} if model.drift else {}
+        return {"v": v} | drift | {name: uniform(order) for name, order in orders}
+    if model.ma == (1, 3):
+        ma = -_stationary(3, lambda: rng.uniform(-1, 1, 3) * [3, 0, 1])[::2]
+        return truth | {"ma": ma}
     return truth | {
         "beta": _coefficients(prior, v, rng, 1),
         "phi": uniform(model.ar),
@@ -180,7 +227,14 @@ def simulate(case: Case, truth: dict[str, Any], rng: np.random.Generator) -> tup
         reach = max(model.order, *np.atleast_1d(getattr(model, "delay", 0)))
         start = rng.standard_normal(reach)
         extra["initial"] = start[-max(model.order, truth.get("delay", 0)) :]
-    if isinstance(model, tz.Regression) and model.noise == "t":
+    if model.transform == "log":
+        start, extra = np.exp(start), {"initial": np.exp(start), "x": extra["x"]}
+        y = np.r_[start, model.simulate(n - 1, seed=rng, **truth, **extra | {"x": extra["x"][1:]})]
+    elif isinstance(model.transform, BoxCox):
+        rest = {name: truth[name] for name in ("intercept", "phi", "v")}
+        z = np.r_[CENTRE, tz.AR(1).simulate(n - 1, seed=rng, **rest, initial=CENTRE)]
+        y = np.nan_to_num(CENTRE * special.inv_boxcox(z / CENTRE - 1, truth["lambda"]), nan=np.inf)
+    elif isinstance(model, tz.Regression) and model.noise == "t":
         y = _conditional_arma(truth, extra["x"], rng)
     else:
         y = np.r_[start, model.simulate(n - len(start), seed=rng, **truth, **extra)]

@@ -88,6 +88,12 @@ CASES = {
     "regression, arma(1, 1), t noise": Case(
         tz.Regression(ar=1, ma=1, noise="t"), GAPPY, X, slow=True
     ),
+    "arima": Case(tz.ARIMA((1, 1, 0), seasonal=(0, 1, 1, 4)), GAPPY.cumsum(), X),
+    "arima, a random walk": Case(tz.ARIMA((0, 1, 0), drift=True), GAPPY.cumsum()),
+    "regression, some lags": Case(tz.Regression(ar=[1, 3]), GAPPY, slow=True),
+    "ar, terms, logs": Case(tz.AR(2, trend="linear", transform="log"), np.exp(GAPPY / 4), X),
+    "sinusoid, terms": Case(tz.Sinusoid(trend="linear"), WAVE, X, slow=True),
+    "ar, unknown power": Case(tz.AR(2, transform="boxcox"), 10 ** lynx() / 1000, slow=True),
     "the manual's family": Case(
         manual.Ricker(), np.log(tz.datasets.load("lynx") / 1000), exact=False
     ),

@@ -48,7 +48,7 @@ WRONG = {
     "a season": (lambda seed: ar_series([0.3, *[0] * 10, 0.5], 300, seed), 0, "AR([1, 12, 13])"),
     "a break": (lambda seed: noise(200, seed) * np.repeat([1, 2.5], 100), 1, "the values after"),
     "spells": (in_spells, 1, "tz.TAR"),
-    "growing spread": (lambda seed: np.exp(ar_series([0.7], 300, seed) / 2), 1, "logarithm"),
+    "growing spread": (lambda seed: np.exp(ar_series([0.7], 300, seed) / 2), 1, "transform='log'"),
     "t(3)": (heavy, 2, "noise='t'"),
 }
 

@@ -8,6 +8,7 @@ import pytest
 
 import tszoo as tz
 from tests.common import ROOT, ar_series, noise, quick
+from tests.registry import manual
 from tszoo.priors import Conjugate, HalfNormal, Independent, InverseGamma, Reference, Uniform
 
 Y = ar_series([0.5], 60)
@@ -74,7 +75,7 @@ def test_counts(name, value):
         (lambda: tz.TAR(1, partition=lambda last: 2).exact(Y), "regime number from 0 to 1"),
         (lambda: tz.TAR(1).mle(np.r_[np.zeros(50), 1, 2, 0, 3, 0]), "too many ties"),
         (lambda: tz.TAR(1, delay=[1, 9]).mle(np.arange(22) + Y[:22] / 9), "under every delay"),
-        (lambda: tz.fit(tz.AR(1), Y, Y), "takes no x"),
+        (lambda: tz.fit(manual.Ricker(), Y, Y), "takes no x"),
         (lambda: tz.fit(tz.AR(1), Y, method="metropolis"), "method, for AR, must be one of"),
         (lambda: tz.fit(tz.TAR(1, delay=[1, 2]), Y, method="metropolis"), "one delay"),
         (lambda: tz.fit(Y, tz.AR(1)), "model must be"),

@@ -12,7 +12,7 @@ from tszoo.analytic.families.tar.splits import Splits
 from tszoo.analytic.gaussian.factor import Factor
 from tszoo.analytic.posterior import mixture
 from tszoo.analytic.posterior.grid import GridPosterior
-from tszoo.analytic.process import arma, autoregression, theory
+from tszoo.analytic.process import arma_errors, autoregression, differences, theory, whitening
 from tszoo.analytic.process.autoregression import Autoregression
 from tszoo.models.fast import fast_form, stationary
 from tszoo.priors import Conjugate, HalfCauchy, Independent, Reference, Uniform
@@ -28,7 +28,8 @@ def test_nuts_passes_its_check(case):
     fit = case.fit(method="nuts")
     sound(fit)
     routes = {"the process", *([fit.exact.route] if case.exact else [])}
-    routes |= {"the fast form"} if case in BUILT_IN.values() else set()
+    if case in BUILT_IN.values() and case.model.transform != "boxcox":
+        routes.add("the fast form")
     assert set(fit.check().audit.spreads) == routes
     assert all(route in str(fit.check()) for route in routes)
 
@@ -134,8 +135,14 @@ def region_not_uniform(patch):
 
 
 def filter_started_wrongly(patch):
-    covariance = arma.stationary_covariance
-    patch.setattr(arma, "stationary_covariance", lambda phi, ma: 1.5 * covariance(phi, ma))
+    plan = whitening.plan
+
+    def with_a_gap_first(seen, lags):
+        (steps := plan(seen, lags)).kinds[0] = differences.MISSING
+        return steps
+
+    for module in arma_errors, whitening:
+        patch.setattr(module, "plan", with_a_gap_first)
 
 
 @pytest.mark.parametrize("method", [None, "exact"])

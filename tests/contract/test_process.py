@@ -88,6 +88,7 @@ def test_replicates_follow_the_model_and_white_noise_does_not(case):
     assert (series.isna().any(axis=1) == fit.y.isna()).all()
     assert are_white(shock_scores(fit, series.to_numpy().T))
     noise = np.random.default_rng(0).normal(fit.y.mean(), fit.y.std(), series.T.shape)
+    noise = np.abs(noise) if fit.bound.transform else noise
     assert not are_white(shock_scores(fit, noise + 0 * fit.y.to_numpy()))
 
 
@@ -96,7 +97,7 @@ def test_a_forecast_starts_with_the_one_step_distribution(case):
     fit = fit_of(case)
     data, steps = fit.bound.data, len(fit.y)
     x = None if case.x is None else np.vstack([data.x, [[1.0]]])
-    law = fit.bound.process.one_step(fit.parameters, np.r_[data.y, 0], x, np.array([steps]))
+    law = fit.bound.process.one_step(fit.parameters, np.r_[data.y, 1], x, np.array([steps]))
     first = fit.forecast(2, case.future(2), seed=1).draws.values[..., 0].reshape(-1, 1)
     levels = (law.ppf(np.linspace(0, 1, 1002)[1:-1]) < first).mean(axis=1)
     assert stats.kstest(levels, "uniform").pvalue > 1e-4
@@ -110,7 +111,8 @@ def test_prior_draws_have_the_declared_prior(case):
     assert fit.prior_predictive(5).shape == (len(fit.y), 5)
     weighted = {potential.name for potential in built.potentials}
     for name in fit.parameters:
-        if f"{name}_prior" in weighted or (name == "threshold" and "middle_rows" in weighted):
+        shapers = {f"{name}_prior", f"{name}_stable", *["middle_rows"] * (name == "threshold")}
+        if shapers & weighted:
             continue  # PyMC's forward sampling ignores the potential that shapes this one
         theirs = pm.draw(built[name], 1000, random_seed=1, mode="FAST_COMPILE").reshape(1000, -1)
         assert stats.ks_2samp(ours[name].values.reshape(1000, -1), theirs).pvalue.min() > 1e-5

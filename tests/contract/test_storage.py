@@ -146,6 +146,13 @@ def test_a_format_2_file_keeps_its_laws_and_its_noise():
     assert fit.check().passed
 
 
+def test_a_format_2_file_keeps_its_seasons_and_its_transform():
+    fit = tz.load(SAVED / "format2_arima.nc")
+    assert fit.model == tz.ARIMA((0, 1, [1, 3]), seasonal=(0, 1, 1, 12), transform="log")
+    assert 430 < fit.forecast(1).summary()["median"].item() < 470
+    assert fit.check().passed
+
+
 @pytest.mark.parametrize("name", EXPECTED)
 def test_a_saved_fit_keeps_the_defaults_that_it_was_made_under(name, tmp_path):
     """The expected values are what the release that wrote each file said of it."""
