@@ -22,9 +22,13 @@ fit = partial(tz.fit, seed=1, progressbar=False)
 def _data(kind: str, n: int) -> tuple[Any, ...]:
     rng = np.random.default_rng(n)
     x, wave = rng.standard_normal((n, 2)), np.cos(2 * np.pi * 0.123 * np.arange(n))
+    if kind.startswith("season"):
+        model = tz.ARIMA((0, 1, 1), seasonal=(0, 1, 1, int(kind.split()[1])))
+        return (model.simulate(n, seed=1, ma=[-0.4], seasonal_ma=[-0.6]),)
     three = {"phi": [0.6, -0.5, 0.3], "intercept": [0.5, 0, -1], "threshold": (-0.5, 0.7)}
     return {
         "ar": lambda: (ar_data(n, 1),),
+        "positive": lambda: (np.exp(ar_data(n, 1) / 4),),
         "gaps": lambda: (np.where(rng.random(n) < 0.01, np.nan, ar_data(n, 1)),),
         "tar": lambda: (tar_data(n, 1),),
         "three": lambda: (tz.TAR(1, regimes=3).simulate(n, seed=1, **three),),
@@ -93,8 +97,14 @@ def jobs() -> Iterator[tuple[str, Job]]:
     yield from fits(tz.Regression(ar=1), "regression")
     yield from fits(tz.Regression(ma=1), "regression")
     yield from fits(tz.Regression(ar=1, ma=1), "regression")
-    yield from fits(tz.Regression(ma=4), "regression", 10_000)
+    yield from fits(tz.Regression(ma=4), "regression")
     yield from fits(tz.AR(2, likelihood="exact"), "gaps")
+    for period in (12, 52, 168):
+        seasonal = tz.ARIMA((0, 1, 1), seasonal=(0, 1, 1, period))
+        job = on_data(f"season {period}", partial(fit, seasonal))
+        yield f"`{seasonal!r}` `fit`", _slow(job, 10_000)
+    for model in (tz.AR(2, transform="log"), tz.AR(2, transform="boxcox")):
+        yield f"`{model!r}` `fit`", _slow(on_data("positive", partial(fit, model)), 10_000)
     laplace = tz.AR(2, prior={"phi": pm.Laplace.dist(0, 1)})
     yield "`AR(2)`, Laplace prior, `fit`", on_data("ar", partial(fit, laplace))
     for model, longest in (

@@ -20,6 +20,8 @@ TAR = tz.TAR(
     threshold=Uniform(-5, 5),
     prior=Independent(0, 10**0.5, InverseGamma(2, 2)),
 )
+AIRLINE = tz.ARIMA((0, 1, 1), seasonal=(0, 1, 1, 12))
+PASSENGERS = np.log(tz.datasets.load("airline"))
 
 
 class Result(NamedTuple):
@@ -102,6 +104,36 @@ def regression_mle() -> Result:
     return _times(ours, theirs, np.allclose(mle.params, fit.params, atol=1e-3))
 
 
+@cache
+def _extras_rate() -> tuple[float, list[float]]:
+    return rivals.extras_airline(PASSENGERS.diff().diff(12).dropna())
+
+
+def airline_draws(method: str) -> Result:
+    theirs, means = _extras_rate()
+    fit = partial(tz.fit, AIRLINE, method=method, seed=1, progressbar=False)
+    fit(PASSENGERS[:100])
+    seconds, found = timed(lambda: fit(PASSENGERS), 2)
+    ours, right = _rate(seconds, found.idata, AIRLINE, PASSENGERS)
+    agrees = np.allclose(means, found.exact.summary()["mean"][:2], atol=0.01)
+    return Result(f"{ours:,.0f} ESS/s", f"{theirs:,.0f} ESS/s", ours / theirs, right and agrees)
+
+
+def airline_mle(in_r: bool) -> Result:
+    from statsmodels.tsa.statespace.sarimax import SARIMAX
+
+    y = PASSENGERS.to_numpy()
+    if in_r:
+        theirs, *coefficients = rivals.r_airline(y)
+    else:
+        peer = partial(SARIMAX, y, None, (0, 1, 1), (0, 1, 1, 12), simple_differencing=True)
+        theirs, fit = timed(lambda: peer().fit(disp=False), 2)
+        coefficients = fit.params[:2]
+    AIRLINE.mle(y[:100])
+    ours, mle = timed(lambda: AIRLINE.mle(y), 1)
+    return _times(ours, theirs, np.allclose(mle.params[:2], coefficients, atol=1e-3))
+
+
 def jobs() -> Iterator[tuple[str, str, float | None, Callable[[], Result]]]:
     ar, tar = partial(sampling, AR, ar_data), partial(sampling, TAR, tar_data)
     for n in (200, 10_000, 100_000):
@@ -116,6 +148,11 @@ def jobs() -> Iterator[tuple[str, str, float | None, Callable[[], Result]]]:
     for n in (300, 10_000):
         job = partial(sampling, tz.AR(2, noise="t"), t_data, "nuts", rivals.pymc_t, n)
         yield f"AR(2) with t noise, NUTS, T = {n:,}", "PyMC, compiled once", 2, job
+    for method, name, target in (("nuts", "NUTS", 40), ("exact", "exact draws", 200)):
+        job = partial(airline_draws, method)
+        yield f"airline model, {name}", "pymc-extras, compiled once", target, job
+    yield "airline model, `mle`", "statsmodels `SARIMAX`", 5, partial(airline_mle, False)
+    yield "airline model, `mle`", "R's `arima`", 2, partial(airline_mle, True)
     yield "TAR `mle`, T = 10,000", "tsDyn", 200, tar_mle
     for n, target in ((200, 2), (1_000_000, 5)):
         yield (

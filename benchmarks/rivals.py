@@ -1,5 +1,6 @@
 """The peers, as a competent user would write them. Each sampler returns an ArviZ DataTree."""
 
+import json
 import logging
 import os
 import shutil
@@ -55,7 +56,7 @@ def _compiled_t() -> Any:
         now, before, earlier = (pm.Data(name, np.zeros(3)) for name in ("now", "before", "earlier"))
         intercept, phi = pm.Flat("intercept"), pm.Flat("phi", shape=2)
         v = pm.Deterministic("v", pm.math.exp(pm.Flat("log_v")))
-        nu = pm.Gamma("nu", 2, 0.1)
+        nu = pm.Truncated("nu", pm.Gamma.dist(2, 0.1), lower=1)
         mu = intercept + phi[0] * before + phi[1] * earlier
         pm.StudentT("y", nu=nu, mu=mu, sigma=v**0.5, observed=now)
     return nutpie.compile_pymc_model(model)
@@ -100,17 +101,43 @@ def stan_ar(y: Any) -> Any:
 def tsdyn_setar(y: Any) -> tuple[float, float]:
     """The seconds that `setar` took, by R's own clock, and its threshold."""
     script = (
-        'suppressMessages(library(tsDyn)); y <- scan(file("stdin"), quiet = TRUE);'
+        "suppressMessages(library(tsDyn));"
         'run <- function(y) setar(y, m = 1, thDelay = 0, include = "none", trim = 0.05);'
         "invisible(capture.output(run(y[1:300])));"
         "invisible(capture.output(took <- system.time(fit <- run(y))[['elapsed']]));"
         "cat(took, format(getTh(fit), digits = 17))"
     )
+    seconds, threshold = _in_r(script, y)
+    return seconds, threshold
+
+
+def _run(command: list[str], values: Any) -> str:
+    text = "\n".join(map(repr, np.asarray(values).tolist()))
+    done = subprocess.run(command, input=text, capture_output=True, text=True)
+    if done.returncode:
+        raise Absent(f"the peer did not run: {done.stderr.strip().splitlines()[-1]}")
+    return done.stdout
+
+
+def _in_r(script: str, y: Any) -> list[float]:
     if (rscript := os.environ.get("RSCRIPT") or shutil.which("Rscript")) is None:
         raise Absent("R is absent: install it with tsDyn, and put it on PATH or set RSCRIPT")
-    text = "\n".join(map(repr, np.asarray(y).tolist()))
-    done = subprocess.run([rscript, "-e", script], input=text, capture_output=True, text=True)
-    if done.returncode:
-        raise Absent(f"tsDyn did not run: {done.stderr.strip().splitlines()[0]}")
-    seconds, threshold = map(float, done.stdout.split())
-    return seconds, threshold
+    script = f'y <- scan(file("stdin"), quiet = TRUE); {script}'
+    return list(map(float, _run([rscript, "-e", script], y).split()))
+
+
+def r_airline(y: Any) -> list[float]:
+    """The seconds that `arima` took, by R's own clock, and its two coefficients."""
+    script = (
+        "run <- function() arima(y, c(0, 1, 1), list(order = c(0, 1, 1), period = 12));"
+        "fit <- run(); cat(system.time(for (i in 1:50) run())[['elapsed']] / 50, coef(fit))"
+    )
+    return _in_r(script, y)
+
+
+def extras_airline(differences: Any) -> tuple[float, list[float]]:
+    """ESS per second, and the means of the two coefficients."""
+    if (python := os.environ.get("EXTRAS_PYTHON")) is None:
+        raise Absent("pymc-extras is absent: set EXTRAS_PYTHON to a Python that has it and nutpie")
+    printed = _run([python, str(Path(__file__).with_name("extras_sarimax.py"))], differences)
+    return json.loads(printed.splitlines()[-1])
