@@ -24,6 +24,7 @@ from tszoo.analytic.process.differences import COUNTED, DIFFUSE, DRAWN, MISSING,
 
 compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 inner = njit(error_model="numpy", fastmath={"contract"}, no_cpython_wrapper=True)
+inlined = njit(inline="always")
 
 
 @inner
@@ -129,14 +130,16 @@ def _step_whole(cov: Array, g: Array, theta: Array, c: Array, settle: bool) -> f
     return left
 
 
-@inner
-def _step_change(columns: Array, weights: Array, g: Array, carry: Array, best: bool) -> None:
+@inlined
+def _step_change(
+    columns: Array, weights: Array, used: int, g: Array, carry: Array, best: bool
+) -> None:
     """Add the change in P, Σ weight·column·column', to g, and take it a step forward.
 
     Increases come first, so that the variance stays positive on the way.
     """
-    for sign in (1.0, -1.0):
-        for k in range(len(weights)):
+    for sign in range(1, -2, -2):
+        for k in range(used):
             if sign * weights[k] > 0:
                 head, variance = columns[k, 0], g[0]
                 pull, share = weights[k] * head, head / variance if best else 0.0
@@ -213,7 +216,7 @@ def _filter(
                 weights[used], used = 1.0, used + 1
         settled, before = settled and best, kind
         if not dense and not settled:
-            _step_change(cov[:old], weights[:old], g, carry, best)
+            _step_change(cov, weights, old, g, carry, best)
             settled = best and t % 16 == 0 and _drop_faint(cov[:used], weights[:used])
         out[t, width] = variance = g[0] = max(g[0], 1.0)
         if best:

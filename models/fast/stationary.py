@@ -102,7 +102,7 @@ def fast_stationary(analysis: StationaryAnalysis) -> FastForm:
         places,
         fixed,
         table,
-        target_accept=0.9,
+        target_accept=0.9 if orders.p or orders.has_subset else 0.8,  # a unit root makes a funnel
         lengths=OWN_LENGTHS,
         highest_accept=HIGHEST_ACCEPT,
     )
