@@ -37,6 +37,8 @@ def require_usable(data: Data, trend: Trend, prior: Prior) -> None:
     data.require_x()
     if isinstance(prior, Conjugate):
         prior.require_phase(trend.frequencies, data.y)
+        if trend.slope == "trend" or (trend.slope and trend.intercept):
+            prior.require_same_start(data.y)
 
 
 def white_errors(data: Data, trend: Trend, prior: Prior) -> OneRegression:

@@ -170,6 +170,14 @@ class Conjugate:
                 "NaN. If y starts in the same phase as they did, use Conjugate(m0, C0, n0, d0)"
             )
 
+    def require_same_start(self, y: Array) -> None:
+        if self.length and not np.isnan(y[0]):
+            raise ValueError(
+                f"this prior's trend counts t from the first of {self.length} earlier rows. Keep "
+                "those rows at the start of y, as NaN, or use fit.update. If y is another series "
+                "that starts at t = 1, use Conjugate(m0, C0, n0, d0)"
+            )
+
     def matched(self, labels: Sequence[str]) -> "Conjugate":
         """In the order of a model's coefficients, if they have the names that it knows."""
         slopes = [label for label in {*labels} & {*self.labels} if label.startswith("beta[")]

@@ -1,5 +1,7 @@
 """A trend, waves and regressors in each family."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -88,6 +90,14 @@ def test_simulated_terms_follow_their_equation():
     model = tz.AR(1, trend="linear", period=4)
     y = model.simulate(3, seed=1, v=1e-20, phi=0.5, trend=1, b=10, x=[1, 0, 0], beta=100, initial=2)
     close(y, [112, 58, 22])
+
+
+def test_a_posterior_with_a_trend_is_a_prior_only_for_rows_that_keep_their_times():
+    model = tz.AR(1, trend="linear")
+    later = replace(model, prior=model.exact(Y[:60]).as_prior())
+    close(later.exact(Y.mask(T < 60)).summary(), model.exact(Y).summary())
+    with pytest.raises(ValueError, match="trend counts t from the first of 60"):
+        later.exact(Y[59:])
 
 
 @pytest.mark.parametrize(
