@@ -238,14 +238,12 @@ class Bound[M: Model]:
         if isinstance(self.analysis, OneRegression):  # whose factor stands for all the past
             times = self.process.times(data.window)
             times = times[times >= data.window.length - data.new.length]
-            scaled = (
-                Appended(self.analysis.data, self.resolved.on_scale(data.new))
-                if self.transform
-                else data
-            )
-            analysis = self.analysis.appended(scaled, times)
-            if self.transform:
-                analysis.log_jacobian += float(self.transform.log_slope(data.window.y[times]).sum())
+            if f := self.transform:
+                scaled = Appended(self.analysis.data, on_scale(data.new, f))
+                analysis = self.analysis.appended(scaled, times)
+                analysis.log_jacobian += float(f.log_slope(data.window.y[times]).sum())
+            else:
+                analysis = self.analysis.appended(data, times)
         return Bound(self.model, self.resolved, data, analysis)
 
     def __reduce__(self) -> tuple[type[Self], tuple[Model, Model, Data]]:
@@ -276,11 +274,9 @@ class Bound[M: Model]:
 
     def at_power(self, parameters: Parameters) -> "tuple[Bound[M], Parameters]":
         """The fit as one to the transformed series. An unknown power is held at its median."""
-        if (f := self.transform) is None:
+        if not isinstance(self.process, Transformed):
             return self, parameters
-        if isinstance(f, BoxCox):
-            f = replace(f, power=float(np.median(parameters["lambda"])))
-            parameters = self.resolved.process().rescaled(parameters, f.forward, self.data.x)
+        f, parameters = self.process.at_median(parameters, self.data.x)
         plain = replace(self.resolved, transform=None)  # type: ignore[call-arg]
         return Bound(self.model, plain, on_scale(self.data, f), self.analysis), parameters
 

@@ -17,7 +17,8 @@ from tszoo.analytic.data.arguments import (
 from tszoo.fitting import quickest_fit, require_model
 from tszoo.models import Model
 from tszoo.models.base import Bound
-from tszoo.prediction import future_paths, quantiles
+from tszoo.path_summary import quantiles
+from tszoo.prediction import future_paths
 from tszoo.unseen import unseen
 
 CHAINS, DRAWS = 4, 500

@@ -12,7 +12,7 @@ from tszoo.analytic.data.layout import count
 from tszoo.analytic.data.regressors import other_regressors
 from tszoo.analytic.display import Displayed
 from tszoo.models.base import Bound
-from tszoo.prediction import describe
+from tszoo.path_summary import describe
 from tszoo.trees import over_time
 
 

@@ -15,8 +15,6 @@ from tszoo.analytic.data.arguments import (
     MAX_LENGTH,
     Array,
     Parameters,
-    percent_labels,
-    tails,
     warn,
     whole,
     within_memory,
@@ -26,37 +24,12 @@ from tszoo.analytic.data.regressors import future_regressors
 from tszoo.analytic.display import Displayed
 from tszoo.analytic.process.base import Distribution, GapError, is_discrete, log_density
 from tszoo.models.base import Bound
+from tszoo.path_summary import describe
 from tszoo.trees import over_time
 
 _BLOCK = 2_000_000  # values held at once
 RUNAWAY = 2
 """A draw runs away if, over the forecast, it would grow this many times more than the data do."""
-
-
-def quantiles(paths: Array, levels: Any) -> Array:
-    """At each step, of paths that may be +inf."""
-    found = np.quantile(np.minimum(paths, 1e300), levels, axis=0)
-    return np.where(found > 1e200, np.inf, found)
-
-
-def describe(paths: Array, prob: float, heavy: bool) -> tuple[dict[str, Array], Array, Array]:
-    """The columns of a summary; the steps whose moments are clipped; and those that are wild."""
-    ends, clipped = tails(prob), np.zeros(paths.shape[1], bool)
-    *shown, least, low, high, most = quantiles(
-        paths, [ends[0], 0.5, ends[1], 0.005, 0.05, 0.95, 0.995]
-    )
-    with np.errstate(over="ignore", invalid="ignore"):
-        moments = np.array([paths.mean(axis=0), paths.std(axis=0)])
-        if heavy:
-            tamed = paths.clip(least, most)
-            clipped = ~(moments[1] <= 1.3 * (sd := tamed.std(axis=0))) & ~np.isnan(low)
-            moments = np.where(clipped, [tamed.mean(axis=0), sd], moments)
-        # A normal's sd is 0.3 of that range.
-        wild = (moments[1] > high - low) & (len(paths) >= 100) | np.isinf(most)
-    moments[:, wild & heavy] = np.nan
-    lower, upper = percent_labels(ends)
-    columns = dict(zip(["mean", "sd", lower, "median", upper], [*moments, *shown]))
-    return columns, clipped & ~wild, wild
 
 
 @dataclass(frozen=True, eq=False, repr=False)

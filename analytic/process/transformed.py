@@ -112,18 +112,12 @@ class Transformed(Process):
         if not isinstance(self.f, BoxCox):
             return self.inner.bridge(parameters, self.f.forward(history), x, rng)
         # The gaps are drawn at a few powers, each for the draws that lie nearest to it.
-        order = np.argsort(parameters["lambda"])
-        found = []
+        order, found = np.argsort(parameters["lambda"]), []
+        limits = 1e-6 * np.nanmin(history), 1e6 * np.nanmax(history)
         for draws in np.array_split(order, min(40, len(order))):
-            some = subset(parameters, draws)
-            near = replace(self.f, power=float(np.median(some["lambda"])))
-            own = self.inner.rescaled(some, near.forward, x)
+            near, own = self.at_median(some := subset(parameters, draws), x)
             last = near.inverse(self.inner.bridge(own, near.forward(history), x, rng))
-            found.append(
-                self.at(some, x)[0].forward(
-                    last.clip(1e-6 * np.nanmin(history), 1e6 * np.nanmax(history))
-                )
-            )
+            found.append(self.at(some, x)[0].forward(last.clip(*limits)))
         return np.vstack(found)[np.argsort(order)]
 
     def resume(
@@ -132,17 +126,15 @@ class Transformed(Process):
         f, own = self.at(parameters, x)
         return f.inverse(self.inner.resume(own, last, x, time, shocks))
 
+    def at_median(self, parameters: Parameters, x: Array | None) -> tuple[Transform, Parameters]:
+        """`at`, with one power for all the draws."""
+        if not isinstance(self.f, BoxCox):
+            return self.f, parameters
+        f = replace(self.f, power=float(np.median(parameters["lambda"])))
+        return f, self.inner.rescaled(parameters, f.forward, x)
+
     def growth(self, parameters: Parameters, data: Data, steps: int) -> Array:
-        f = (
-            replace(self.f, power=np.median(parameters["lambda"]))
-            if isinstance(self.f, BoxCox)
-            else self.f
-        )
-        own = (
-            self.inner.rescaled(parameters, f.forward, data.x)
-            if isinstance(f, BoxCox)
-            else parameters
-        )
+        f, own = self.at_median(parameters, data.x)
         return self.inner.growth(own, on_scale(data, f), steps)
 
     def effect(self, parameters: Parameters, y: Array, x: Array, other: Array) -> Array:

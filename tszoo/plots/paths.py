@@ -9,10 +9,11 @@ from scipy.special import ndtri
 from tszoo.analytic.data.arguments import MAX_LENGTH, Array, tails, whole
 from tszoo.analytic.process.noise import NORMAL
 from tszoo.fits.base import Fit
+from tszoo.path_summary import quantiles
 from tszoo.plots.sources import require_fit
 from tszoo.plots.style import BLACK, BLUE, PURPLE, VERMILION, legend, name, panel, percent
 from tszoo.plots.timeaxis import band, line, on_timeline, time_axis
-from tszoo.prediction import Forecast, quantile, quantiles
+from tszoo.prediction import Forecast, quantile
 
 OUTLIER = 1 / 3
 
