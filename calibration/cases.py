@@ -106,7 +106,10 @@ CASES = [
         "MA at lags 1 and 3", tz.Regression(ma=[1, 3], prior=WIDE), n=40, regressor=True, share=0.2
     ),
     Case(
-        "AR(1), x, logs", tz.AR(1, transform="log", prior=Conjugate(0, 0.04, 10, 1)), regressor=True
+        "AR(1), x, logs",
+        tz.AR(1, transform="log", prior=Conjugate(0, 0.04, 10, 1)),
+        regressor=True,
+        share=0.3,
     ),
     Case(
         "AR(1), unknown power",
