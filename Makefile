@@ -1,4 +1,4 @@
-# Needs only Python and make: uv is installed into .tools, and finds Python 3.12 or later.
+# Needs only Python and make: uv is installed into .tools, and finds the Python of .python-version.
 UV := .tools/bin/uv
 BIN := .venv/bin
 SYNC := $(UV) sync --quiet --locked --inexact --compile-bytecode
@@ -38,7 +38,7 @@ package: $(UV)
 	$(SYNC)
 	bash .ci/package
 
-# Runs the README's example on the lowest declared versions, and on the newest with Python 3.13.
+# Runs the README's example on the lowest declared versions, and on the newest.
 versions: $(UV)
 	bash .ci/versions
 

@@ -59,7 +59,7 @@ class AR(WithTerms):
     nu: float | None = None
     transform: Any = None
 
-    def declare(self, y: Array, x: pd.DataFrame | None) -> "pm.Model":
+    def declare(self, y: Array, x: pd.DataFrame | None) -> pm.Model:
         import pymc as pm
 
         from tszoo.models import kalman

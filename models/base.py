@@ -59,7 +59,7 @@ class Model(ABC):
             cls.simulate = Model.simulate  # type: ignore[method-assign]  # not its parent's process
 
     @abstractmethod
-    def declare(self, y: Array, x: pd.DataFrame | None) -> "pm.Model":
+    def declare(self, y: Array, x: pd.DataFrame | None) -> pm.Model:
         """The priors, and the likelihood as an observed variable "y". Gaps are NaN."""
 
     @abstractmethod
@@ -89,7 +89,7 @@ class Model(ABC):
         """The data that `resolve` and `analyse` see, and of which `process` is the process."""
         return data if self._transform is None else on_scale(data, self._transform)
 
-    def smooth(self, declared: "pm.Model", y: Array, x: pd.DataFrame | None) -> "pm.Model":
+    def smooth(self, declared: pm.Model, y: Array, x: pd.DataFrame | None) -> pm.Model:
         """The declared model, with any transforms that NUTS needs in order to sample it."""
         return declared
 
@@ -129,12 +129,12 @@ class Model(ABC):
             varying(data.series)
         return data
 
-    def bind(self, y: Any, x: Any = None) -> "Bound[Self]":
+    def bind(self, y: Any, x: Any = None) -> Bound[Self]:
         data = self.read(y, x)
         scaled = self.scaled_to(data)
         return Bound(self, scaled.resolve(scaled.on_scale(data)), data)
 
-    def build(self, y: Any, x: Any = None, literal: bool = False) -> "pm.Model":
+    def build(self, y: Any, x: Any = None, literal: bool = False) -> pm.Model:
         """A plain PyMC model, with named priors and one observed term a time step.
 
         A threshold, a delay or a frequency has a transform under which `pm.sample` can find it.
@@ -230,7 +230,7 @@ class Bound[M: Model]:
         estimate = analysis.mle()
         return replace(estimate, loglik=estimate.loglik + analysis.log_jacobian)
 
-    def appended(self, y: Any, x: Any) -> "Bound[M]":
+    def appended(self, y: Any, x: Any) -> Bound[M]:
         """With more rows, and the same numbers for its defaults."""
         data, analysis = append(self.data, y, x), None
         if self.transform:
@@ -272,7 +272,7 @@ class Bound[M: Model]:
         """Whether the process of y is driven by normal noise, with no transformation."""
         return self.process.noise == NORMAL and self.transform is None
 
-    def at_power(self, parameters: Parameters) -> "tuple[Bound[M], Parameters]":
+    def at_power(self, parameters: Parameters) -> tuple[Bound[M], Parameters]:
         """The fit as one to the transformed series. An unknown power is held at its median."""
         if not isinstance(self.process, Transformed):
             return self, parameters
@@ -286,7 +286,7 @@ class Bound[M: Model]:
         return self.process.times(self.data)
 
     @loading_pymc()
-    def build(self, literal: bool) -> "pm.Model":
+    def build(self, literal: bool) -> pm.Model:
         y, x = self.data.y, self.data.regressors
         table = None if x is None else pd.DataFrame(x.values, columns=list(x.names))
         built = self.resolved.declare(y, table)

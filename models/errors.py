@@ -49,7 +49,7 @@ class WithErrors(WithTerms):
     def _differences(self) -> tuple[int, ...]:
         return ()
 
-    def declare(self, y: Array, x: pd.DataFrame | None) -> "pm.Model":
+    def declare(self, y: Array, x: pd.DataFrame | None) -> pm.Model:
         import pymc as pm
 
         from tszoo.models import innovations, kalman

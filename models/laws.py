@@ -73,7 +73,7 @@ class PyMCLaw(Law):
         each = (a.numbers if isinstance(a, PyMCLaw) else [np.array(a)] for a in self.arguments)
         return [array for arrays in each for array in arrays]
 
-    def holding(self, numbers: Iterator[Any]) -> "PyMCLaw":
+    def holding(self, numbers: Iterator[Any]) -> PyMCLaw:
         """The same distribution, with others in place of its `numbers`."""
         new = [
             a.holding(numbers) if isinstance(a, PyMCLaw) else next(numbers) for a in self.arguments

@@ -98,7 +98,7 @@ class WithOptions(Model):
             return Extended(data, self.prior, self.process(), gaussian)
         return gaussian(self.prior, {})
 
-    def _scale(self) -> "Scale":
+    def _scale(self) -> Scale:
         """f, where the model is for f(y). An unknown power is uniform on its range."""
         import pymc as pm
 
@@ -112,7 +112,7 @@ class WithOptions(Model):
                 return scales.BoxCox(Given(self._laws).weigh(pm.Uniform("lambda", *POWERS)), centre)
         return scales.Scale()
 
-    def _observe(self, y: Array, f: "Scale", mu: "TensorVariable", v: "TensorVariable") -> None:
+    def _observe(self, y: Array, f: Scale, mu: TensorVariable, v: TensorVariable) -> None:
         """The likelihood: f(y) is its mean, plus noise whose squared scale is v."""
         import pymc as pm
 

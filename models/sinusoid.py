@@ -53,7 +53,7 @@ class Sinusoid(WithTerms):
     nu: float | None = None
     transform: Any = None
 
-    def declare(self, y: Array, x: pd.DataFrame | None) -> "pm.Model":
+    def declare(self, y: Array, x: pd.DataFrame | None) -> pm.Model:
         import pymc as pm
 
         from tszoo.models.distributions import Jeffreys
@@ -105,7 +105,7 @@ class Sinusoid(WithTerms):
         rest = rest.matched(labels) if isinstance(rest, Conjugate) and self.frequencies else rest
         return replace(self, frequency=frequency, prior=self._resolved_prior(rest))
 
-    def smooth(self, declared: "pm.Model", y: Array, x: pd.DataFrame | None) -> "pm.Model":
+    def smooth(self, declared: pm.Model, y: Array, x: pd.DataFrame | None) -> pm.Model:
         from tszoo.models.smoothing import start_at_peak
 
         others = Terms(len(y), (), self._slope, x).others

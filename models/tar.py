@@ -93,7 +93,7 @@ class TAR(WithOptions):
     takes_x: ClassVar[bool] = True
     samplers: ClassVar[Mapping[str, Sampler]] = {"metropolis": metropolis}
 
-    def declare(self, y: Array, x: pd.DataFrame | None) -> "pm.Model":
+    def declare(self, y: Array, x: pd.DataFrame | None) -> pm.Model:
         import pymc as pm
 
         from tszoo.models.distributions import Jeffreys, OrderedUniform
@@ -165,7 +165,7 @@ class TAR(WithOptions):
         z[t - 1] = [self.partition(window) for window in windows[t]]
         return t, past[t], z
 
-    def smooth(self, declared: "pm.Model", y: Array, x: pd.DataFrame | None) -> "pm.Model":
+    def smooth(self, declared: pm.Model, y: Array, x: pd.DataFrame | None) -> pm.Model:
         from tszoo.models.smoothing import sum_out_splits
 
         t, _, z = self._columns(y, x)

@@ -50,7 +50,7 @@ class Terms:
         sines = np.sin(angle[:, np.array(self.coords[self.sine], int) - 1])
         return np.hstack([np.cos(angle), sines, self.others])
 
-    def declare(self, prior: "Priors") -> "TensorVariable":
+    def declare(self, prior: Priors) -> TensorVariable:
         """Their coefficients, in the order of the columns. The reference prior is flat."""
         import pymc as pm
 

@@ -81,7 +81,7 @@ def _options(argv: Sequence[str] | None) -> argparse.Namespace:
     return options
 
 
-def _save_figure(fits: "dict[str, Fit]", path: Path) -> None:
+def _save_figure(fits: dict[str, Fit], path: Path) -> None:
     from matplotlib.figure import Figure  # not pyplot, which would look for a screen
 
     columns = 5

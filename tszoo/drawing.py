@@ -113,7 +113,7 @@ def _found_more(posterior: Posterior, draws: Parameters) -> bool:
     return bool(np.mean(theirs > own.max() + 1) > 0.1)
 
 
-def _sampler(bound: Bound) -> "FastNUTS | PlainNUTS":
+def _sampler(bound: Bound) -> FastNUTS | PlainNUTS:
     """The fast form's, if there is one and it can be compiled here."""
     from tszoo.models.fast import fast_form
     from tszoo.sampling.nuts import untested_versions
@@ -131,12 +131,12 @@ def _sampler(bound: Bound) -> "FastNUTS | PlainNUTS":
 
 def _nuts(
     bound: Bound,
-    sampler: "FastNUTS | PlainNUTS",
+    sampler: FastNUTS | PlainNUTS,
     draws: int,
     chains: int,
     rng: np.random.Generator,
     bar: bool,
-) -> "tuple[Run, Check]":
+) -> tuple[Run, Check]:
     """Run NUTS. If it diverges, or fails with nothing to fall back on, rerun with shorter steps."""
     for target_accept in (None, 0.99, 0.999):
         if target_accept:

@@ -159,7 +159,7 @@ def forecast(
     within_memory("the forecast", 4 * length * count(parameters), "use fewer steps or draws")
     try:
         index = series.timeline.future(steps)
-    except (OverflowError, pd.errors.OutOfBoundsDatetime, pd.errors.OutOfBoundsTimedelta):
+    except OverflowError, pd.errors.OutOfBoundsDatetime, pd.errors.OutOfBoundsTimedelta:
         raise ValueError(f"{steps:,} steps pass the last date that pandas can hold") from None
     x = _with_future(bound, x, index, _start(bound))
     paths, set_aside = future_paths(bound, parameters, steps, x, keep_explosive, rng)

@@ -83,7 +83,7 @@ def _scores(bound: Bound, scored: Array, rng: np.random.Generator) -> Scores:
     return Scores(rows[wanted], history.error(wanted), "lfo_cv")
 
 
-def _by_evidence(history: "History", rows: Array, wanted: Array) -> Scores:
+def _by_evidence(history: History, rows: Array, wanted: Array) -> Scores:
     # The scores of a run of rows sum to a difference of log evidence. The draws only share that
     # out, and their error lies mostly in the row that forced the next refit.
     edges = {*history.refits, *(np.flatnonzero(np.diff(wanted)) + 1).tolist(), len(rows)}

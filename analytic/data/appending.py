@@ -76,7 +76,7 @@ def _slots(labels: pd.Index, past: Series) -> tuple[pd.Index, Array]:
     while steps <= 4 * (len(labels) + LONGEST_GAP):
         try:
             future = past.timeline.future(steps)
-        except (OverflowError, pd.errors.OutOfBoundsDatetime):
+        except OverflowError, pd.errors.OutOfBoundsDatetime:
             break
         rows = past.timeline.rows(labels, future)
         if (placed := np.isin(range(len(labels)), rows)).all():

@@ -95,7 +95,7 @@ def within_memory(what: str, values: float, remedy: str) -> None:
 def generator(seed: Seed) -> np.random.Generator:
     try:
         return np.random.default_rng(seed)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(
             f"seed must be a whole number of 0 or more, a NumPy Generator or None, got {seed!r}"
         ) from None

@@ -29,7 +29,7 @@ class Data:
     def x(self) -> Array | None:
         return None if self.regressors is None else self.regressors.values
 
-    def head(self, length: int) -> "Data":
+    def head(self, length: int) -> Data:
         return Data(self.series.head(length), self.regressors and self.regressors.head(length))
 
     @property
@@ -37,11 +37,11 @@ class Data:
         return len(self.series)
 
     @property
-    def pieces(self) -> tuple["Data", ...]:
+    def pieces(self) -> tuple[Data, ...]:
         return (self,)
 
     @property
-    def recent(self) -> "Data":
+    def recent(self) -> Data:
         """As many of the last rows as any lag can reach."""
         x = self.regressors
         return Data(self.series.tail(MAX_LAG), x and replace(x, values=x.values[-MAX_LAG:]))

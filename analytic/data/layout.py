@@ -74,7 +74,7 @@ class Layout:
         return draws
 
     @classmethod
-    def of(cls, posterior: "xr.Dataset") -> Self:
+    def of(cls, posterior: xr.Dataset) -> Self:
         """The layout of some draws."""
         return cls(
             Variable(str(name), {str(dim): draws[dim].values.tolist() for dim in draws.dims[2:]})

@@ -41,10 +41,10 @@ class Regressors:
     key: str | None = None
     """The name of a column that holds times, though they may be plain numbers such as years."""
 
-    def head(self, length: int) -> "Regressors":
+    def head(self, length: int) -> Regressors:
         return replace(self, values=self.values[:length])
 
-    def select(self, kept: Array) -> "Regressors | None":
+    def select(self, kept: Array) -> Regressors | None:
         names = tuple(name for name, keep in zip(self.names, kept) if keep)
         return Regressors(self.values[:, kept], names) if names else None
 

@@ -57,11 +57,11 @@ class Series:
     def has_gaps(self) -> bool:
         return not self.observed.all()
 
-    def head(self, length: int) -> "Series":
+    def head(self, length: int) -> Series:
         timeline = replace(self.timeline, index=self.index[:length])
         return replace(self, values=self.values[:length], timeline=timeline, places=None, rows=None)
 
-    def tail(self, length: int) -> "Series":
+    def tail(self, length: int) -> Series:
         timeline = replace(self.timeline, index=self.index[-length:])
         return replace(
             self, values=self.values[-length:], timeline=timeline, places=None, rows=None

@@ -28,7 +28,7 @@ class Mode(NamedTuple):
     def _points(self) -> Array:
         return self.pool.layout.pack(self.pool.resample(1000, np.random.default_rng(0)))
 
-    def apart(self, other: "Mode") -> bool:
+    def apart(self, other: Mode) -> bool:
         a, b = self._points(), other._points()
         return bool((abs(a.mean(axis=0) - b.mean(axis=0)) > a.std(axis=0) + b.std(axis=0)).any())
 

@@ -99,7 +99,7 @@ class Ladder:
     runs: int | None = None
     wanted, most = 3000, 60_000
 
-    def __init__(self, owner: "UnknownPower", rungs: list[Rung]) -> None:
+    def __init__(self, owner: UnknownPower, rungs: list[Rung]) -> None:
         self.owner, self.rungs = owner, rungs
         self.powers, self.heights = np.array([[rung.power, rung.height] for rung in rungs]).T
         self.borders = (self.powers[1:] + self.powers[:-1]) / 2

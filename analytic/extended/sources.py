@@ -69,7 +69,7 @@ class Chained(Reweighted):
             np.clip(2e8 / (self.gibbs.target.n * len(self.prior.layout.labels)), 16_000, 100_000)
         )
 
-    def __copy__(self) -> "Chained":
+    def __copy__(self) -> Chained:
         return replace(self, gibbs=copy(self.gibbs))
 
     def draw(self, size: int, rng: np.random.Generator) -> Parameters:

@@ -194,7 +194,7 @@ class UnknownFrequency(GaussianAnalysis["FrequencyPosterior"]):
                 "which stops just short of both, or give the coefficients a proper prior"
             )
 
-    def _solve(self) -> "FrequencyPosterior":
+    def _solve(self) -> FrequencyPosterior:
         self.require_proper()
         return FrequencyPosterior(self)
 

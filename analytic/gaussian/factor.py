@@ -68,10 +68,10 @@ class Factor:
     n: Array
 
     @classmethod
-    def of(cls, columns: Sequence[Array], y: Array, intercept: bool) -> "Factor":
+    def of(cls, columns: Sequence[Array], y: Array, intercept: bool) -> Factor:
         return cls(triangular_factor([*columns, y], intercept), np.asarray(len(y)))
 
-    def __getitem__(self, which: Array | int | None) -> "Factor":
+    def __getitem__(self, which: Array | int | None) -> Factor:
         return Factor(self.root[which], self.n[which])
 
     @property
@@ -102,7 +102,7 @@ class Factor:
         """A short vector whose squared length is ‖y − Xβ‖²."""
         return self.root[..., -1] - (self.root[..., :-1] @ beta[..., None])[..., 0]
 
-    def joined(self, extra: Array, count: int = 0) -> "Factor":
+    def joined(self, extra: Array, count: int = 0) -> Factor:
         """These rows and more, which add `count` to n."""
         if not extra.shape[-2]:
             return self
@@ -110,7 +110,7 @@ class Factor:
         stacked = np.concatenate([self.root, extra], axis=-2)
         return Factor(np.linalg.qr(stacked, mode="r"), self.n + count)
 
-    def select(self, columns: Sequence[int]) -> "Factor":
+    def select(self, columns: Sequence[int]) -> Factor:
         """The regression on some of the columns."""
         if len(columns) == self.k:
             return self
@@ -124,7 +124,7 @@ class Factor:
             out[:, j + 1 :] -= out[:, j, None] * self.root[j, j + 1 :]
         return out
 
-    def from_gram(self, gram: Array, n: Array) -> "Factor":
+    def from_gram(self, gram: Array, n: Array) -> Factor:
         """Other rows, from their cross-products in this basis: never those of raw data."""
         return Factor(square_root(gram) @ self.root, n)
 
@@ -135,13 +135,13 @@ class Factor:
         rounding = min(1e-15 * int(self.n), 1e-11)  # that of a formula in t grows with t
         return left <= np.maximum(rounding**2 * varying, 1e-28 * whole)
 
-    def as_basis(self, intercept: bool) -> "Factor":
+    def as_basis(self, intercept: bool) -> Factor:
         """One that can `whiten`, as any invertible one can: each lost column gets a row."""
         squares = self.root**2
         sizes = np.sqrt(np.maximum(squares[intercept:].sum(0), 1e-16 * squares.sum(0)) + 1e-120)
         return self.joined(np.diag(sizes)[self.lost(intercept)])
 
-    def require_estimable(self, labels: Sequence[str], intercept: bool) -> "Factor":
+    def require_estimable(self, labels: Sequence[str], intercept: bool) -> Factor:
         """Refuse too few rows, a redundant column or a perfect fit."""
         if self.n <= self.k:
             raise ValueError(

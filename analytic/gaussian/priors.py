@@ -48,7 +48,7 @@ class RegressionPrior:
         return float(np.log(np.where(diagonal, diagonal, np.sqrt(2 * np.pi))).sum())
 
     @classmethod
-    def from_rows(cls, rows: Array, noise: Noise) -> "RegressionPrior":
+    def from_rows(cls, rows: Array, noise: Noise) -> RegressionPrior:
         """The prior whose `pseudo_data` these are."""
         root = rows[:, :-1]
         mean = solve_upper(root + np.diag(root.diagonal() == 0), rows[:, -1])
@@ -62,7 +62,7 @@ class RegressionPrior:
         return np.concatenate([root, target], axis=-1)
 
     @classmethod
-    def unit_information(cls, factor: Factor) -> "RegressionPrior":
+    def unit_information(cls, factor: Factor) -> RegressionPrior:
         """The conjugate prior centred on least squares and worth one row of the data."""
         noise = InverseGamma(0.5, float(factor.sse / factor.n / 2))
         return cls(
@@ -70,7 +70,7 @@ class RegressionPrior:
         )
 
     @classmethod
-    def side_by_side(cls, parts: Sequence["RegressionPrior"]) -> "RegressionPrior":
+    def side_by_side(cls, parts: Sequence[RegressionPrior]) -> RegressionPrior:
         mean = np.concatenate([part.mean for part in parts])
         return replace(parts[0], mean=mean, root=block_diag(*(part.root for part in parts)))
 
@@ -178,7 +178,7 @@ class Conjugate:
                 "that starts at t = 1, use Conjugate(m0, C0, n0, d0)"
             )
 
-    def matched(self, labels: Sequence[str]) -> "Conjugate":
+    def matched(self, labels: Sequence[str]) -> Conjugate:
         """In the order of a model's coefficients, if they have the names that it knows."""
         slopes = [label for label in {*labels} & {*self.labels} if label.startswith("beta[")]
         if not self.labels or not (slopes or "=" in "".join(labels)):
@@ -285,7 +285,7 @@ class StandIn:
     the regression are normal, with a `mean` and a `precision`. Any others are flat.
     """
 
-    rest: "Prior"
+    rest: Prior
     names: Sequence[str]
     noise: Noise
     labels: Sequence[str] = ()

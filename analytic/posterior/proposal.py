@@ -29,7 +29,7 @@ class Proposal:
         """Heavy tails are safe, but in many dimensions they waste most of the points."""
         return 3 + self.centres.shape[1] // 3
 
-    def mixed(self, other: "Proposal", share: float) -> "Proposal":
+    def mixed(self, other: Proposal, share: float) -> Proposal:
         return Proposal(
             np.r_[self.shares * (1 - share), other.shares * share],
             np.vstack([self.centres, other.centres]),
@@ -69,7 +69,7 @@ class Proposal:
         return in_batches(evaluate, points, 2048)
 
     @classmethod
-    def through(cls, visited: Array, rng: np.random.Generator) -> "Proposal":
+    def through(cls, visited: Array, rng: np.random.Generator) -> Proposal:
         """Fitted to points of Markov chains, which are worth fewer than their number."""
         points, repeats = np.unique(visited, axis=0, return_counts=True)
         return cls.fitted(points, repeats / len(visited), rng, 0.2)
@@ -77,7 +77,7 @@ class Proposal:
     @classmethod
     def fitted(
         cls, points: Array, weights: Array, rng: np.random.Generator, worth: float = 1
-    ) -> "Proposal":
+    ) -> Proposal:
         """By EM, with as many parts as the points can support, and one wide part for safety."""
         d, effective = points.shape[1], worth / (weights @ weights)
         count = int(np.clip(effective / (4 * d + d * d / 2), 1, MOST_PARTS))

@@ -53,11 +53,11 @@ class Pool:
     layout: Layout
 
     @classmethod
-    def of(cls, source: Source, layout: Layout, size: float, rng: np.random.Generator) -> "Pool":
+    def of(cls, source: Source, layout: Layout, size: float, rng: np.random.Generator) -> Pool:
         draws = source.draw(RUNS * int(np.ceil(size / RUNS)), rng)
         return cls(draws, Weights(source.log_weights(draws), source.runs), layout)
 
-    def joined(self, more: "Pool") -> "Pool":
+    def joined(self, more: Pool) -> Pool:
         """Each run continues with its own."""
 
         def join(*both: Array) -> Array:
@@ -80,7 +80,7 @@ class Pool:
             return self.weights.size
         return min(float(each[0]) for each in self.effective.values())
 
-    def grown(self, source: Source, rng: np.random.Generator) -> "Pool":
+    def grown(self, source: Source, rng: np.random.Generator) -> Pool:
         pool = self
         while pool.worth < source.wanted or pool.weights.heavy_tailed:
             if (size := count(pool.draws)) >= source.most:

@@ -84,7 +84,7 @@ class Fit[M: Model](Displayed):
         return self._prior.text
 
     @cached_property
-    def _prior(self) -> "JointPrior | DeclaredPrior":
+    def _prior(self) -> JointPrior | DeclaredPrior:
         if self.bound.analysis is not None:
             return self.bound.analysis.prior
         from tszoo.models.declared import DeclaredPrior

@@ -103,7 +103,7 @@ def audit(bound: Bound, layout: Layout, draws: Parameters, probes: Probes | None
 
 
 def _rounding(
-    declared: "Declaration", draws: Parameters, joint: Array, rng: np.random.Generator
+    declared: Declaration, draws: Parameters, joint: Array, rng: np.random.Generator
 ) -> float:
     """How far the log density moves with the parameters' last digits, as at a very high level."""
     nudged = {
@@ -118,7 +118,7 @@ def _rounding(
 
 def _audit_posterior(
     result: Audit,
-    declared: "Declaration",
+    declared: Declaration,
     posterior: Posterior,
     draws: Parameters,
     joint: Array,
@@ -151,7 +151,7 @@ def _audit_posterior(
 
 
 def _other_states(
-    declared: "Declaration", drawn: Parameters, rng: np.random.Generator
+    declared: Declaration, drawn: Parameters, rng: np.random.Generator
 ) -> tuple[Parameters, Array]:
     """States from the prior and from the draws' flanks, with the volume that each stands for."""
     states, log_volume = declared.draw(list(drawn), 2 * POINTS, rng), np.zeros(4 * POINTS)
