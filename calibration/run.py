@@ -70,6 +70,17 @@ def replicate(case: Case, method: str, seed: Any, fitted_prior: Any = None) -> d
     return found
 
 
+def sum_test(table: np.ndarray, ranks: np.ndarray) -> float:
+    """The two-sided p of the sum of table[ranks], to two decimals, if the ranks are uniform.
+
+    The sum's distribution is found by convolution, since over few runs it is skewed.
+    """
+    points = np.rint(100 * (table - table.min())).astype(int)
+    size, total = len(ranks) * points.max() + 1, points[ranks].sum()
+    chances = np.fft.irfft(np.fft.rfft(np.bincount(points) / len(points), size) ** len(ranks), size)
+    return float(np.clip(2 * min(chances[: total + 1].sum(), chances[total:].sum()), 1e-13, 1))
+
+
 @dataclass(frozen=True)
 class Outcome:
     replications: pd.DataFrame
@@ -84,8 +95,7 @@ class Outcome:
                 np.bincount(rank * BINS // (KEPT + 1), minlength=BINS)
             ).pvalue
             for test, table in (("centre", scores), ("spread", np.abs(scores))):
-                z = (table[rank].mean() - table.mean()) / table.std() * len(rank) ** 0.5
-                found[name, test] = 2 * stats.norm.sf(abs(z))
+                found[name, test] = sum_test(table, rank.to_numpy())
         return pd.Series(found)
 
 

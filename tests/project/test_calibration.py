@@ -1,5 +1,6 @@
 """A small seeded run of the calibration; `make calibrate` is the full one."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
@@ -7,7 +8,7 @@ from scipy import stats
 import tszoo as tz
 from calibration.cases import CASES
 from calibration.real_series import real_series
-from calibration.run import LEVEL, calibrate
+from calibration.run import LEVEL, calibrate, sum_test
 from calibration.sweep import MODELS, trial
 from tszoo.priors import Conjugate
 
@@ -28,6 +29,11 @@ def test_ranks_are_uniform(case, method, runs):
     assert outcome.replications["failed"].sum() <= 1
     covered = outcome.replications["90% at 10"]  # a slow case has fewer runs
     assert stats.binom.cdf(covered.sum(), len(covered), 0.9) > 0.003
+
+
+def test_the_p_of_a_sum_is_the_binomial_one_for_a_table_of_two_values():
+    p = sum_test(np.array([0.0, 0, 0, 1]), np.repeat([3, 0], [18, 12]))
+    assert p == pytest.approx(2 * stats.binom.sf(17, 30, 0.25))
 
 
 def test_a_planted_error_fails():
