@@ -5,7 +5,8 @@ t noise the Gibbs sampler's. Its draws are then weighed by the true prior over t
 """
 
 from collections.abc import Callable
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from itertools import chain, combinations, islice
 
 import numpy as np
@@ -16,12 +17,12 @@ from tszoo.analytic.data.layout import Layout, Variable
 from tszoo.analytic.extended.gibbs import Gibbs
 from tszoo.analytic.extended.modes import Mode, combine
 from tszoo.analytic.extended.peaks import ByDraws
-from tszoo.analytic.extended.prior import MixedPrior, require_fitting
 from tszoo.analytic.extended.rows import rows_of
 from tszoo.analytic.extended.sites import EXACT, Sites
 from tszoo.analytic.extended.sources import Chained, Reweighted
 from tszoo.analytic.extended.target import Target
 from tszoo.analytic.families.analysis import GaussianAnalysis
+from tszoo.analytic.families.mixed_prior import MixedPrior, require_fitting
 from tszoo.analytic.families.sinusoid import UnknownFrequency
 from tszoo.analytic.families.tar.analysis import TARAnalysis
 from tszoo.analytic.gaussian.conditional import warn_if_overwhelmed
@@ -139,7 +140,11 @@ class Extended(ByDraws):
         tried: list[Mode] = []
         for _ in range(ROUNDS):
             source, best = self._source(sites, rng), max((m.efficiency for m in tried), default=0)
-            tried.append(Mode(source, Pool.of(source, self.prior.layout, source.first, rng)))
+            wide = replace(sites, precision=sites.precision / 6)
+            wider = (
+                partial(self._source, wide, rng) if wide.mean.size and not self.student else None
+            )
+            tried.append(Mode(source, Pool.of(source, self.prior.layout, source.first, rng), wider))
             if tried[-1].efficiency > 0.6 or 0.1 < best > tried[-1].efficiency / 1.2:
                 break
             sites = sites.tuned(tried[-1].pool.draws, len(self.times))
@@ -183,7 +188,7 @@ class Extended(ByDraws):
         rng, layout = np.random.default_rng(0), self.prior.layout
         try:
             with np.errstate(all="ignore"):
-                source, pool = combine(self._modes(rng), rng)
+                source, pool, _ = combine(self._modes(rng), rng)
         except np.linalg.LinAlgError:
             raise NoExactPosterior(
                 "there is no exact posterior: the prior is too far from the data for a stand-in to "

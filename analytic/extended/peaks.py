@@ -11,8 +11,8 @@ from tszoo.analytic.classical.climb import covariance_root
 from tszoo.analytic.classical.estimates import Estimate
 from tszoo.analytic.data.arguments import Array, Parameters
 from tszoo.analytic.data.layout import count, subset
-from tszoo.analytic.extended.prior import inside
 from tszoo.analytic.families.analysis import Analysis
+from tszoo.analytic.families.mixed_prior import inside
 from tszoo.analytic.posterior.base import Posterior
 from tszoo.analytic.posterior.simulated import Simulated
 

@@ -22,8 +22,8 @@ from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.layout import Layout, Variable, count, subset
 from tszoo.analytic.extended.analysis import Extended
 from tszoo.analytic.extended.peaks import ByDraws
-from tszoo.analytic.extended.prior import require_fitting
 from tszoo.analytic.families.analysis import Analysis
+from tszoo.analytic.families.mixed_prior import require_fitting
 from tszoo.analytic.gaussian.laws import Law, between
 from tszoo.analytic.posterior.base import Posterior
 from tszoo.analytic.posterior.joint_prior import JointPrior

@@ -16,9 +16,9 @@ from scipy.special import softmax
 from tszoo.analytic.data.arguments import Array, Parameters
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.layout import count, vectors
-from tszoo.analytic.extended.prior import inside
 from tszoo.analytic.families import pacf_posterior as pacf
 from tszoo.analytic.families.analysis import GaussianAnalysis, OneRegression
+from tszoo.analytic.families.mixed_prior import inside
 from tszoo.analytic.families.regression import CorrelatedErrors, Differenced
 from tszoo.analytic.families.sinusoid import UnknownFrequency
 from tszoo.analytic.families.stationary_ar import StationaryAR

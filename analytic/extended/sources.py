@@ -8,8 +8,8 @@ from scipy.special import logsumexp
 
 from tszoo.analytic.data.arguments import Array, NoExactPosterior, Parameters
 from tszoo.analytic.extended.gibbs import Gibbs
-from tszoo.analytic.extended.prior import MixedPrior
 from tszoo.analytic.families.analysis import GaussianAnalysis
+from tszoo.analytic.families.mixed_prior import MixedPrior
 from tszoo.analytic.gaussian.laws import Laws, log_laws
 from tszoo.analytic.posterior.simulated import RUNS
 

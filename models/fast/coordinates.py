@@ -17,7 +17,7 @@ from pytensor.tensor import TensorVariable
 
 from tszoo.analytic.data.arguments import Array, Parameters
 from tszoo.analytic.data.layout import vectors
-from tszoo.analytic.extended.prior import MixedPrior
+from tszoo.analytic.families.mixed_prior import MixedPrior
 from tszoo.analytic.process.levinson import to_pacf
 from tszoo.models.distributions import PartialAutocorrelations
 from tszoo.models.fast.form import Tensors, times

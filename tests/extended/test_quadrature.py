@@ -7,6 +7,7 @@ from scipy import signal, special, stats
 
 import tszoo as tz
 from tests.common import ar_series, noise, nuts, overwhelming
+from tszoo.analytic.posterior.simulated import Pool
 
 HEAVY = signal.lfilter([1], [1, -0.6], np.random.default_rng(3).standard_t(3, 60))
 LOG_V = np.linspace(-3, 2.5, 56)
@@ -72,6 +73,21 @@ def test_ar1_with_a_prior_by_variable(law, scipy_law, span):
     posterior = agree(tz.AR(1, prior={"phi": law}), y, expected, phi="phi[1]")
     evidence = special.logsumexp(density) + np.log(np.diff(edges)[0] * 0.1 * 0.1)
     assert abs(posterior.log_evidence - evidence) < 4 * posterior.log_evidence_error + 0.003
+
+
+@overwhelming
+def test_the_stated_error_holds_in_the_long_tail_of_a_prior_at_odds_with_the_data():
+    y, phi = ar_series([0.6], 40), np.linspace(-1, 0.6, 8001)
+    density = stats.laplace.logpdf(phi, -0.5, 0.02)
+    density -= 19 * np.log((y[1:] - phi[:, None] * y[:-1]).var(axis=1))
+    posterior = tz.AR(1, prior={"phi": pm.Laplace.dist(-0.5, 0.02)}).exact(y)
+    squares = special.ndtri(special.softmax(density).cumsum().clip(1e-9, 1 - 1e-9)) ** 2
+    errors = []
+    for rng in np.random.default_rng(0).spawn(60):
+        pool = Pool.of(posterior.source, posterior.layout, 10_000, rng)
+        found = pool.weights.share @ np.interp(pool.draws["phi"][:, 0], phi, squares)
+        errors.append((found - 1) * (pool.effective["phi[1]"][1] / 2) ** 0.5)
+    assert np.mean(np.square(errors)) < stats.chi2.isf(1e-4, 60) / 60
 
 
 def test_a_prior_that_is_restricted_to_the_stationary_region_has_its_evidence():
