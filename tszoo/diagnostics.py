@@ -22,7 +22,8 @@ def ess(values: Array, method: str) -> Array:
     """Effective sample sizes, for arrays whose last two axes are chain and draw."""
     from arviz_base import rcParams
 
-    tails = {"prob": rcParams["stats.ci_prob"]} if method == "tail" else {}  # as in az.summary
+    # The ends of ArviZ's own interval, as in az.summary.
+    tails = {"prob": (1 - rcParams["stats.ci_prob"]) / 2} if method == "tail" else {}
     return _arviz("ess", values, method=method, **tails)
 
 

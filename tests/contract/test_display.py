@@ -28,7 +28,7 @@ Y = pd.Series(ar_series([0.4], 80), pd.period_range("2001", periods=80, freq="M"
 
 @pytest.mark.parametrize("plot", ["plot_trace_dist", "plot_rank", "plot_pair", "plot_ppc_dist"])
 def test_arviz_plots(plot):
-    fit = quick(tz.TAR(1, variance="shared", intercept=False), Y, draws=100)
+    fit = quick(tz.TAR(1, variance="shared", intercept=False), Y, draws=250)
     getattr(az, plot)(fit.add_groups() if "ppc" in plot else fit.idata, backend="matplotlib")
     assert any(axes.has_data() for axes in plt.gcf().axes)
     plt.close("all")
