@@ -25,17 +25,25 @@ def from_angles(angles: Array) -> Array:
 
 
 def _ascend(function: Objective, starts: Sequence[Array], n: int) -> list[tuple[float, Array]]:
+    peaks = ascend(lambda x: function(from_angles(x)), np.arcsin(np.unique(starts, axis=0)), n)
+    return [(height, from_angles(at)) for height, at in peaks]
+
+
+def ascend(
+    function: Objective, starts: Array, n: float, enough: float = 0.0
+) -> list[tuple[float, Array]]:
     """The height and place of the peak that BFGS reaches from each start, highest first.
 
-    The starts climb side by side, since a call of the function costs more than a point in it.
+    The peaks are about 1/√n wide, and no step is over ½. The starts climb side by side, since a
+    call of the function costs more than a point in it. Each stops when `enough` is all it can gain.
     """
     unit = n**-0.5
-    x = np.arcsin(np.unique(starts, axis=0)) / unit
+    x = starts / unit
     eye = np.eye(d := x.shape[1])
     probes = 1e-3 * np.vstack([np.zeros(d), eye, -eye])
 
     def at(x: Array) -> tuple[Array, Array]:
-        values = function(from_angles((x[:, None] + probes) * unit).reshape(-1, d))
+        values = function((x[:, None] + probes).reshape(-1, d) * unit)
         values = np.fmax(values, -1e100).reshape(len(x), -1)
         return values[:, 0], (values[:, 1 : d + 1] - values[:, d + 1 :]) / 2e-3
 
@@ -44,7 +52,7 @@ def _ascend(function: Objective, starts: Sequence[Array], n: int) -> list[tuple[
         move = np.matvec(inverse, slope)
         step = np.minimum(step, 0.5 / (unit * np.abs(move).max(axis=1) + 1e-100))
         rise = step * np.vecdot(move, slope)
-        if not (i := np.flatnonzero(rise > 1e-11 + 1e-15 * n)).size:
+        if not (i := np.flatnonzero(rise > enough + 1e-11 + 1e-15 * n)).size:
             break
         move = move[i] * step[i, None]
         reached, new = at(x[i] + move)
@@ -56,7 +64,7 @@ def _ascend(function: Objective, starts: Sequence[Array], n: int) -> list[tuple[
         step[i] = np.where(curved, 1, step[i] * np.where(better, 4, 0.25))
         i = i[better]
         x[i], height[i], slope[i] = x[i] + move[better], reached[better], new[better]
-    return [(height[i], from_angles(x[i] * unit)) for i in np.argsort(-height)]
+    return [(height[i], x[i] * unit) for i in np.argsort(-height)]
 
 
 def _within(function: Objective, orders: Orders, n: int) -> Objective:
