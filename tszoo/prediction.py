@@ -163,7 +163,7 @@ def forecast(
         raise ValueError(f"{steps:,} steps pass the last date that pandas can hold") from None
     x = _with_future(bound, x, index, _start(bound))
     paths, set_aside = future_paths(bound, parameters, steps, x, keep_explosive, rng)
-    heavy = not bound.gaussian
+    heavy = not bound.gaussian or bound.process.heavy
     return Forecast(over_time(paths, shape, index, series.name), set_aside, heavy)
 
 

@@ -59,6 +59,8 @@ class Process(ABC):
     state_size = 1
     """Of that filter."""
     noise: ProcessNoise = NORMAL
+    heavy = False
+    """Whether paths can have heavy tails under normal noise, as when coefficients drift."""
 
     @abstractmethod
     def one_step(

@@ -74,7 +74,7 @@ class Transformed(Process):
         return self.inner.fitted_lags
 
     def times(self, data: Data) -> Array:
-        return self.inner.times(data)
+        return self.inner.times(data if isinstance(self.f, BoxCox) else on_scale(data, self.f))
 
     def at(self, parameters: Parameters, x: Array | None) -> tuple[Transform, Parameters]:
         """f, and the parameters of the inner process. Without `lambda`, f keeps its own power."""
