@@ -147,7 +147,10 @@ class WithOptions(Model):
         self, process: Process, *given: Any, index: pd.Index | None = None, **options: Any
     ) -> pd.Series:
         """`one_path`, in the data's units."""
-        power, y = self._known_power, one_path(process, *given, **options)
+        return self._in_units(one_path(process, *given, **options), index)
+
+    def _in_units(self, y: pd.Series, index: pd.Index | None = None) -> pd.Series:
+        power = self._known_power
         y = y if power is None else pd.Series(power.inverse(y.to_numpy()), name=y.name)
         if not np.isfinite(y).all():
             raise ValueError(

@@ -14,6 +14,8 @@ SOURCES = {
     "sunspots": f"Yearly sunspot numbers, 1700-1988, before the 2015 recalibration. Via Tong, "
     f"Non-Linear Time Series, {_R}.",
     "lake_huron": f"Level of Lake Huron in feet, 1875-1972. Via Brockwell and Davis (1991), {_R}.",
+    "nile": "Yearly flow of the Nile at Aswan in 10^8 cubic metres, 1871-1970. Cobb (1978), via "
+    f"Durbin and Koopman (2001), {_R}.",
     "presidents": "Quarterly Gallup approval of the US president, 1945-1974, with six values "
     f"missing. McNeil (1977), {_R}.",
     "flu": f"Monthly US pneumonia and influenza deaths per 10,000, 1968-1978, {_ASTSA}.",
