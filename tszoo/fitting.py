@@ -10,8 +10,18 @@ from tszoo.analytic.data.arguments import (
     Seed,
 )
 from tszoo.drawing import draw, settings
-from tszoo.fits import ARFit, ARIMAFit, Fit, RegressionFit, SinusoidFit, TARFit, fit_class
-from tszoo.models import AR, ARIMA, TAR, Model, Regression, Sinusoid
+from tszoo.fits import (
+    ARFit,
+    ARIMAFit,
+    DLMFit,
+    Fit,
+    RegressionFit,
+    SinusoidFit,
+    TARFit,
+    TVARFit,
+    fit_class,
+)
+from tszoo.models import AR, ARIMA, DLM, TAR, TVAR, Model, Regression, Sinusoid
 from tszoo.models.base import Bound
 
 
@@ -33,6 +43,10 @@ def fit(model: Regression, y: Any, x: Any = None, **options: Unpack[_Options]) -
 def fit(model: Sinusoid, y: Any, x: Any = None, **options: Unpack[_Options]) -> SinusoidFit: ...
 @overload
 def fit(model: TAR, y: Any, x: Any = None, **options: Unpack[_Options]) -> TARFit: ...
+@overload
+def fit(model: DLM, y: Any, x: Any = None, **options: Unpack[_Options]) -> DLMFit: ...
+@overload
+def fit(model: TVAR, y: Any, x: Any = None, **options: Unpack[_Options]) -> TVARFit: ...
 @overload
 def fit[M: Model](model: M, y: Any, x: Any = None, **options: Unpack[_Options]) -> Fit[M]: ...
 def fit(  # type: ignore[misc]

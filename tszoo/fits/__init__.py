@@ -1,12 +1,22 @@
 """What `tz.fit` and `tz.load` return: a `Fit`, with a subclass for each family."""
 
 from tszoo.fits.base import Fit
+from tszoo.fits.dynamic import DLMFit, TVARFit
 from tszoo.fits.linear import ARFit, ARIMAFit, RegressionFit, SinusoidFit
 from tszoo.fits.tar import TARFit
-from tszoo.models import AR, ARIMA, TAR, Regression, Sinusoid
+from tszoo.models import AR, ARIMA, DLM, TAR, TVAR, Regression, Sinusoid
 from tszoo.models.base import Bound
 
-__all__ = ["ARFit", "ARIMAFit", "Fit", "RegressionFit", "SinusoidFit", "TARFit"]
+__all__ = [
+    "ARFit",
+    "ARIMAFit",
+    "DLMFit",
+    "Fit",
+    "RegressionFit",
+    "SinusoidFit",
+    "TARFit",
+    "TVARFit",
+]
 
 _CLASSES: dict[type, type[Fit]] = {
     AR: ARFit,
@@ -14,6 +24,8 @@ _CLASSES: dict[type, type[Fit]] = {
     Regression: RegressionFit,
     Sinusoid: SinusoidFit,
     TAR: TARFit,
+    DLM: DLMFit,
+    TVAR: TVARFit,
 }
 
 

@@ -7,6 +7,7 @@ from tszoo.plots.contours import joint
 from tszoo.plots.correlations import acf, orders, residuals
 from tszoo.plots.cycles import components, frequency, roots, spectrum
 from tszoo.plots.densities import density, posterior
+from tszoo.plots.drift import periods, spectrogram, states
 from tszoo.plots.paths import series
 from tszoo.plots.responses import effect, impulse_response
 from tszoo.plots.thresholds import lag_scatter, regimes, threshold
@@ -21,11 +22,14 @@ __all__ = [
     "joint",
     "lag_scatter",
     "orders",
+    "periods",
     "posterior",
     "regimes",
     "residuals",
     "roots",
     "series",
+    "spectrogram",
     "spectrum",
+    "states",
     "threshold",
 ]

@@ -19,8 +19,10 @@ from tszoo.analytic.families.frequency_peaks import Peaks
 from tszoo.analytic.process.theory import reciprocal_roots
 from tszoo.fits import ARFit, ARIMAFit, TARFit
 from tszoo.fits.base import Fit
+from tszoo.fits.dynamic import DLMFit, TVARFit
 from tszoo.fits.linear import ARMAFit
 from tszoo.plots.densities import curve
+from tszoo.plots.drift import dynamic_components, spectrogram
 from tszoo.plots.sources import Source, exact_of, require_fit, require_source, wrong_family
 from tszoo.plots.style import (
     BLACK,
@@ -43,6 +45,8 @@ PER_STEP = "frequency (cycles per step)"
 def roots(fit: Fit, *, ax: Axes | None = None) -> Axes:
     """Draws of the reciprocal roots, by regime or factor. Stationary ones lie inside the circle."""
     require_fit("roots", fit)
+    if isinstance(fit, TVARFit):
+        raise ValueError("a TVAR's roots change with time: use plots.periods")
     polynomials = fit.polynomials() if isinstance(fit, TARFit | ARIMAFit) else {}
     if isinstance(fit, ARMAFit) and not polynomials and fit.polynomial().size:
         polynomials = {"": fit.polynomial()}
@@ -67,6 +71,8 @@ def roots(fit: Fit, *, ax: Axes | None = None) -> Axes:
 def spectrum(fit: Fit, *, prob: float = 0.95, ax: Axes | None = None) -> Axes:
     """The spectrum's median and band over the periodogram. A regression's is its errors'."""
     require_fit("spectrum", fit)
+    if isinstance(fit, TVARFit):
+        return spectrogram(fit, prob=prob, ax=ax)
     if not isinstance(fit, ARMAFit):
         raise wrong_family("spectrum", fit, "an AR, an ARIMA or a Regression")
     peaks = np.abs(np.angle(reciprocal_roots(fit.polynomial().mean(axis=0)))) / (2 * np.pi)
@@ -85,10 +91,14 @@ def spectrum(fit: Fit, *, prob: float = 0.95, ax: Axes | None = None) -> Axes:
 
 
 def components(fit: Fit, most: int = 4, *, prob: float = 0.95, axes: Any = None) -> Array:
-    """An AR's series, and below it the latent components of its `most` most persistent roots."""
+    """A series, and below it a DLM's parts, a TVAR's cycles, or the latent components of an AR's
+    `most` most persistent roots.
+    """
     require_fit("components", fit)
+    if isinstance(fit, DLMFit | TVARFit):
+        return dynamic_components(fit, prob, axes)
     if not isinstance(fit, ARFit):
-        raise wrong_family("components", fit, "an AR")
+        raise wrong_family("components", fit, "an AR, a DLM or a TVAR")
     found = fit.roots().head(whole("most", most, 1, MAX_COEFFICIENTS))
     table, y, count = (
         fit.components(prob),
