@@ -134,3 +134,15 @@ def vectors(parameters: Parameters, *names: str) -> Array:
     size = count(parameters)
     found = [parameters[name].reshape(size, -1) for name in names if name in parameters]
     return np.hstack([np.zeros((size, 0)), *found])
+
+
+def spanning(packed: Array, most: int) -> Array:
+    """At most `most` rows that stand for them all, far better than as many at random would.
+
+    The rows are halved again and again where their ranks are widest, and each cell gives one.
+    """
+    ranks, cells = packed.argsort(axis=0).argsort(axis=0), [np.arange(len(packed))]
+    while 2 * len(cells) <= min(most, len(packed)):
+        ordered = (own[ranks[own, ranks[own].std(axis=0).argmax()].argsort()] for own in cells)
+        cells = [half for own in ordered for half in np.array_split(own, 2)]
+    return packed[[np.sort(own)[len(own) // 2] for own in cells]]

@@ -33,7 +33,8 @@ def highest(
     layout = posterior.layout
     draws = layout.pack(posterior.typical(1000)).astype(float)
     v, nu, held = (
-        layout.places(layout.labels_of(*names)) for names in (["v"], ["nu"], ["threshold", "delay"])
+        layout.places(layout.labels_of(*names))
+        for names in (["v", "w"], ["nu"], ["threshold", "delay", "order"])
     )
     free = np.setdiff1d(np.arange(len(layout.labels)), held)
 

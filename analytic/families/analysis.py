@@ -28,7 +28,9 @@ from tszoo.analytic.posterior.single import SinglePosterior, sequential_scores
 class Analysis[P: Posterior](ABC):
     """Making one refuses data that the model cannot be fitted to."""
 
+    data: Data
     prior: JointPrior
+    derived: Mapping[str, Ratio] = {}
     regions: Mapping[str, Region] = {}
     log_jacobian = 0.0
     """If its data have been transformed: what takes a log-likelihood back to their own units."""
@@ -38,6 +40,10 @@ class Analysis[P: Posterior](ABC):
 
     @abstractmethod
     def mle(self) -> Estimate: ...
+
+    def simulated(self, prior: JointPrior, rows: int, source: Source, pool: Pool) -> Simulated:
+        """The posterior of the same family, under another prior, noise or power."""
+        return Simulated(prior, self.data, rows, source, pool)
 
     @cached_property
     def _outcome(self) -> P | str:
@@ -74,13 +80,6 @@ class Analysis[P: Posterior](ABC):
 
 class GaussianAnalysis[P: Mixture](Analysis[P]):
     """Of a model with normal noise and one of the book's priors: a regression, given its state."""
-
-    data: Data
-    derived: Mapping[str, Ratio] = {}
-
-    def simulated(self, prior: JointPrior, rows: int, source: Source, pool: Pool) -> Simulated:
-        """The posterior of the same family, under another prior or noise."""
-        return Simulated(prior, self.data, rows, source, pool)
 
     def modes(self) -> pd.DataFrame:
         return self.posterior.modes()

@@ -19,6 +19,7 @@ def inside(region: Region, values: Array) -> Array:
     if region.sign:
         phi = np.nan_to_num(region.sign * values, nan=2)
         return subsets.inside(phi, region.lags) if region.lags else is_stationary(phi)
+    values = values if region.ordered else np.sort(values, axis=1)
     return (np.diff(values, prepend=region.lower, append=region.upper) >= 0).all(axis=1)
 
 
@@ -138,7 +139,9 @@ class MixedPrior(JointPrior):
         for own, v, prior in self.blocks:
             if "v" not in self.laws:
                 packed[:, v] = prior.noise.draw(size, rng)
-            rows = prior.pseudo_data[held := prior.held]  # each is given those after it
+            if not (held := prior.held).any():
+                continue
+            rows = prior.pseudo_data[held]  # each is given those after it
             target = rows[:, -1] + rng.standard_normal((size, len(rows)))
             target -= packed[:, own[~held]] @ rows[:, :-1][:, ~held].T
             packed[:, own[held]] = np.linalg.solve(rows[:, :-1][:, held], target.T).T

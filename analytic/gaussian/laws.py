@@ -120,6 +120,8 @@ class Region(NamedTuple):
     """1 for stationary coefficients and −1 for invertible ones; 0 for a range."""
     lags: tuple[int, ...] = ()
     """Of those coefficients, if they are a subset."""
+    ordered: bool = True
+    """Whether the values in a range must increase."""
 
 
 STATIONARY, INVERTIBLE = Region("stationary", sign=1), Region("invertible", sign=-1)

@@ -235,7 +235,7 @@ def same_marginals(posterior, closed, labels):
 
 
 def same_states(found, closed):
-    """At every time, to the error that 1,000 draws of v leave."""
+    """At every time, to the error that 256 draws of the parameters leave."""
     for state, label in closed.items():
         close((found["mean", state] - label.mean()) / label.std(), 0, 0, 0.1)
         close(found["sd", state], label.std(), 0.05)

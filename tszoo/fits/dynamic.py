@@ -22,7 +22,7 @@ from tszoo.analytic.data.arguments import (
     whole,
     within_memory,
 )
-from tszoo.analytic.data.layout import count, spaced, subset, vectors
+from tszoo.analytic.data.layout import count, spanning, subset, vectors
 from tszoo.analytic.process import cycles_in_time, dynamics, theory
 from tszoo.analytic.process.state_space.process import StateSpace
 from tszoo.analytic.process.transformed import Transformed
@@ -64,8 +64,8 @@ class DynamicFit[M: Dynamic](Fit[M]):
 
     def _smoothable(self) -> tuple[Problem, Array]:
         (bound, parameters), process = self._scaled, self._process
-        some = spaced(parameters, process.affordable(bound.data.y))
-        return process.problem(bound.data.y, bound.data.x), process.structure.pack(some)
+        some = spanning(process.structure.pack(parameters), process.affordable(bound.data.y))
+        return process.problem(bound.data.y, bound.data.x), some
 
     def states(self, prob: float = 0.95) -> pd.DataFrame:
         """Each state's mean, sd and band at each time, as in `states()["smoothed"]["mean"]`.

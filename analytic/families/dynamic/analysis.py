@@ -18,7 +18,7 @@ from tszoo.analytic.families.dynamic.posterior import DynamicPosterior
 from tszoo.analytic.families.dynamic.prior import dynamic_prior
 from tszoo.analytic.families.mixed_prior import MixedPrior
 from tszoo.analytic.gaussian.factor import PERFECT_FIT, Factor
-from tszoo.analytic.gaussian.laws import Laws, log_laws
+from tszoo.analytic.gaussian.laws import Laws, between, log_laws
 from tszoo.analytic.posterior.base import table
 from tszoo.analytic.posterior.proposal import Proposal
 from tszoo.analytic.process.state_space.filtering import X, Y
@@ -46,7 +46,16 @@ class DynamicAnalysis(Analysis[DynamicPosterior]):
         self.data, self.structure = data, structure
         self.layout = structure.layout(data.regressors.names if data.regressors else ())
         self.prior = dynamic_prior(structure, self.layout, scales, laws)
-        self.regions, self.orders = self.prior.regions, structure.orders or [structure.lags]
+        self.orders, shares = (
+            structure.orders or [structure.lags],
+            ["damping", "discount", "variance_discount"],
+        )
+        self.regions = {**self.prior.regions}
+        for name in self.layout.variables.keys() & shares:
+            lower, upper = self.prior.laws[name].support()
+            self.regions[name] = between(max(lower.min(), 0), min(upper.max(), 1))._replace(
+                ordered=False
+            )
         problem = Problem(structure, data.y, data.x)
         self.rows, self.log_scale = len(problem.times), 0.0
         self._require_estimable(problem)

@@ -5,15 +5,15 @@ mean and a variance for each draw, and no draws of the states.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.optimize.elementwise import find_root
+from scipy.special import ndtr, ndtri
 
-from tszoo.analytic.batches import in_batches
 from tszoo.analytic.data.arguments import Array, tails, within_memory
 from tszoo.analytic.process.differences import MISSING
 from tszoo.analytic.process.state_space.filtering import COLUMN, CONSTANT, KIND, X
-from tszoo.analytic.process.state_space.lanes import LANES
 from tszoo.analytic.process.state_space.problem import Problem
 from tszoo.analytic.process.state_space.smoothing import Smoother
 
@@ -28,13 +28,20 @@ def _mixed(means: Array, variances: Array, prob: float) -> Array:
         (means + 0 * variances).mean(axis=0),
         np.sqrt(variances.mean(axis=0) + means.var(axis=0)),
     )
-    found, sds = [mean, sd], np.sqrt(variances) + 1e-9 * sd + 1e-300
-    for level in tails(prob):  # by bisection, within Chebyshev's bounds
-        at, step = mean.copy(), sd / min(level, 1 - level) ** 0.5
-        for _ in range(16):
-            step = step / 2
-            at += np.where(ndtr((at - means) / sds).mean(axis=0) < level, step, -step)
-        found.append(at)
+    found, sds = [mean, sd], (np.sqrt(variances) + 1e-9 * sd + 1e-300).reshape(len(means), -1)
+    centred, live = (means - mean).reshape(sds.shape), np.flatnonzero(sd > 0)
+
+    def excess(z: Array, at: Array, level: float) -> Array:
+        """As a normal score, which is nearly straight in z."""
+        below = ndtr((z * sd.flat[at] - centred[:, at]) / sds[:, at]).mean(axis=0)
+        return ndtri(below.clip(1e-300, 1 - 1e-16)) - ndtri(level)
+
+    for level in tails(prob):
+        z, far = np.zeros(sd.size), min(level, 1 - level) ** -0.5  # Chebyshev's bound
+        ends = (-far, 1.0) if level < 0.5 else (-1.0, far)
+        options = {"args": (live,), "tolerances": {"fatol": 1e-4, "xatol": 1e-4}}
+        z[live] = find_root(partial(excess, level=level), ends, **options).x
+        found.append(mean + sd * z.reshape(sd.shape))
     return np.array(found)
 
 
@@ -45,15 +52,12 @@ def _moments(problem: Problem, packed: Array, weights: Callable[[slice], Array])
     size = len(packed) * len(problem.system.rows) * (weights(np.s_[:1]).shape[1] + 1)
     within_memory("the states", 6 * size, "use fewer rows")
 
-    def of(groups: Array) -> Array:
-        smoother, found = Smoother(problem, packed, groups[0]), []
-        for mean, variance in map(smoother.precisions, (False, True)):  # as if log-normal
-            spread = np.log1p(variance / mean**2)
-            found.append([np.log(smoother.v / mean) + spread / 2, spread])
-        joined = np.concatenate([smoother.moments(weights), np.array(found)[..., None]], axis=-1)
-        return np.moveaxis(joined, 3, 0)
-
-    return in_batches(of, np.arange(0, len(packed), LANES), 1)[: len(packed)]
+    smoother, found = Smoother(problem, packed), []
+    for mean, variance in map(smoother.precisions, (False, True)):  # as if log-normal
+        spread = np.log1p(variance / mean**2)
+        found.append([np.log(smoother.v / mean) + spread / 2, spread])
+    joined = np.concatenate([smoother.moments(weights), np.array(found)[..., None]], axis=-1)
+    return np.moveaxis(joined, 3, 0)
 
 
 def _named(names: Sequence[str], table: Array, first: int) -> Bands:

@@ -42,7 +42,9 @@ class Problem:
         seen = np.convolve(gaps(y), np.ones(structure.lags + 1))[: len(x)] == 0
         seen[: structure.lags], seen[past:] = False, True
         if not (seen := seen & ~np.isnan(x).any(axis=1))[:past].any():
-            raise ValueError(f"y has no run of {structure.lags + 1} values without a gap")
+            raise ValueError(
+                f"too few points: y has no run of {structure.lags + 1} values without a gap"
+            )
         self.first = first = int(seen.argmax()) - structure.lags
         self.centre = y[..., first, None] * (structure.level is not None)
         self.y = np.nan_to_num(y[..., first:] - self.centre * (np.arange(first, len(x)) < past))
@@ -146,6 +148,11 @@ class Problem:
         return in_batches(
             lambda some: filtering.log_likelihood(self.system, some), parameters, size
         )
+
+    def for_draws(self, some: slice) -> Problem:
+        other = copy(self)
+        other.y = self.y[some] if self.y.ndim > 1 else self.y
+        return other
 
     def series(self, y: Array, first: int) -> Array:
         """A lane for each of some draws, from y or its rows."""

@@ -97,24 +97,23 @@ class StateSpace(Process):
         x: Array | None,
         times: Array,
         rng: np.random.Generator,
-        most: int | None = None,
     ) -> tuple[Array, Array]:
         """For each draw, the states at some times and the variance of y's noise there.
 
-        They rest on at `most` so many of the draws, by default as many as a second's work allows.
+        In a long series, neighbouring draws share the parameters of the first of them.
         """
         from tszoo.analytic.process.state_space.smoothing import draw_states
 
         problem, size = self.problem(y, x), count(parameters)
-        paths = -(-size // (most or self.affordable(y))) if y.ndim == 1 else 1
+        paths = -(-size // self.affordable(y)) if y.ndim == 1 else 1
         packed = self.structure.pack(parameters)[::paths]
         states, factors = draw_states(problem, packed, paths, times, rng)
         return states[:size], (np.repeat(packed[:, 0], paths)[:, None] * factors)[:size]
 
     def affordable(self, y: Array) -> int:
         """How many draws of the parameters can be smoothed in about a second."""
-        work = y.shape[-1] * (8 + len(self.structure.states) ** 2)
-        return 8 * int(np.clip(1_000_000 // work, 2, 125))
+        work = y.shape[-1] * (20 + len(self.structure.states) ** 2)
+        return 8 * int(np.clip(400_000 // work, 2, 32))
 
     def at_end(self, parameters: Parameters, y: Array, rng: np.random.Generator) -> Parameters:
         """For a model of lags: draws of the autoregression that holds at the last time."""
