@@ -33,7 +33,14 @@ class Case:
     def future(self, steps):
         return None if self.x is None else np.ones(steps)
 
+    @property
+    def dynamic(self):
+        return isinstance(self.model, tz.DLM | tz.TVAR)
+
     def under(self, prior):
+        """A dynamic model takes none of the book's priors, and gets a proper one by variable."""
+        if self.dynamic:
+            prior = {"v": LAWS["v"]} | ({} if self.x is None else {"beta": pm.Normal.dist(0, 0.3)})
         return replace(self, model=replace(self.model, prior=prior))
 
     def fit(self, **options):
@@ -94,11 +101,28 @@ CASES = {
     "ar, terms, logs": Case(tz.AR(2, trend="linear", transform="log"), np.exp(GAPPY / 4), X),
     "sinusoid, terms": Case(tz.Sinusoid(trend="linear"), WAVE, X, slow=True),
     "ar, unknown power": Case(tz.AR(2, transform="boxcox"), 10 ** lynx() / 1000, slow=True),
+    "dlm": Case(tz.DLM(period=10, harmonics=1), WAVE + GAPPY.cumsum() / 2, X),
+    "dlm, damped, ar, logs": Case(
+        tz.DLM("damped", ar=2, static="level", transform="log"), np.exp(GAPPY / 4), slow=True
+    ),
+    "dlm, discounts": Case(
+        tz.DLM(
+            period=10,
+            harmonics=1,
+            discount={"trend": "unknown", "season": 0.98},
+            variance_discount=0.95,
+        ),
+        WAVE + GAPPY.cumsum() / 2,
+        slow=True,
+    ),
+    "tvar": Case(tz.TVAR(2), lynx(), slow=True),
     "the manual's family": Case(
         manual.Ricker(), np.log(tz.datasets.load("lynx") / 1000), exact=False
     ),
 }
-BUILT_IN = {name: case for name, case in CASES.items() if hasattr(case.model, "prior")}
+BUILT_IN = {
+    name: case for name, case in CASES.items() if hasattr(case.model, "prior") and not case.dynamic
+}
 EXACT = {name: case for name, case in CASES.items() if case.exact}
 
 
