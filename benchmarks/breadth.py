@@ -32,6 +32,7 @@ def _data(kind: str, n: int) -> tuple[Any, ...]:
         "gaps": lambda: (np.where(rng.random(n) < 0.01, np.nan, ar_data(n, 1)),),
         "tar": lambda: (tar_data(n, 1),),
         "three": lambda: (tz.TAR(1, regimes=3).simulate(n, seed=1, **three),),
+        "drift": lambda: (tz.DLM("linear", period=12).simulate(n, seed=1, w=[0.1, 1e-4, 1e-3]),),
         "wave": lambda: (wave + x[:, 0],),
         "noise": lambda: (x[:, 0],),
         "regression": lambda: (x @ [1, -2] + ar_data(n, 1), x),
@@ -103,6 +104,15 @@ def jobs() -> Iterator[tuple[str, Job]]:
         seasonal = tz.ARIMA((0, 1, 1), seasonal=(0, 1, 1, period))
         job = on_data(f"season {period}", partial(fit, seasonal))
         yield f"`{seasonal!r}` `fit`", _slow(job, 10_000)
+    for model, kind in (
+        (tz.DLM(), "ar"),
+        (tz.DLM("linear", period=12), "drift"),
+        (tz.TVAR(12, discount=0.995, variance_discount=0.95), "ar"),
+        (tz.TVAR(2), "ar"),
+    ):
+        yield f"`{model!r}` `mle`", on_data(kind, model.mle)
+        yield f"`{model!r}` `fit`", on_data(kind, partial(fit, model))
+        yield f"`{model!r}` `states`", on_fit(model, kind, lambda f: f.states())
     for model in (tz.AR(2, transform="log"), tz.AR(2, transform="boxcox")):
         yield f"`{model!r}` `fit`", _slow(on_data("positive", partial(fit, model)), 10_000)
     laplace = tz.AR(2, prior={"phi": pm.Laplace.dist(0, 1)})

@@ -22,6 +22,14 @@ TAR = tz.TAR(
 )
 AIRLINE = tz.ARIMA((0, 1, 1), seasonal=(0, 1, 1, 12))
 PASSENGERS = np.log(tz.datasets.load("airline"))
+STRUCTURAL = {
+    "level": (tz.DLM(), tz.datasets.load("nile"), {"level": "llevel"}),
+    "monthly": (
+        tz.DLM("linear", period=12),
+        PASSENGERS,
+        {"level": "lltrend", "freq_seasonal": [{"period": 12}]},
+    ),
+}
 
 
 class Result(NamedTuple):
@@ -106,7 +114,7 @@ def regression_mle() -> Result:
 
 @cache
 def _extras_rate() -> tuple[float, list[float]]:
-    return rivals.extras_airline(PASSENGERS.diff().diff(12).dropna())
+    return rivals.extras("extras_sarimax.py", PASSENGERS.diff().diff(12).dropna())
 
 
 def airline_draws(method: str) -> Result:
@@ -134,6 +142,40 @@ def airline_mle(in_r: bool) -> Result:
     return _times(ours, theirs, np.allclose(mle.params[:2], coefficients, atol=1e-3))
 
 
+def dlm_draws(name: str) -> Result:
+    model, y, _ = STRUCTURAL[name]
+    theirs, medians = rivals.extras("extras_structural.py", y, name)
+    fit = partial(tz.fit, model, method="nuts", seed=1, progressbar=False)
+    fit(y[:80])
+    seconds, found = timed(lambda: fit(y), 2)
+    ours, right = _rate(seconds, found.idata, model, y)
+    levels = [found.exact.marginal(label).cdf(at) for label, at in zip(found.draws, medians)]
+    agrees = np.allclose(levels, 0.5, atol=0.06)
+    return Result(f"{ours:,.0f} ESS/s", f"{theirs:,.3g} ESS/s", ours / theirs, right and agrees)
+
+
+def dlm_mle(name: str) -> Result:
+    from statsmodels.tsa.statespace.structural import UnobservedComponents
+
+    model, y, options = STRUCTURAL[name]
+    peer = partial(UnobservedComponents, y := y.to_numpy(), **options)
+    theirs, fit = timed(lambda: peer().fit(disp=False), 2)
+    model.mle(y[:80])
+    ours, mle = timed(lambda: model.mle(y), 1)
+    return _times(ours, theirs, -1e-3 < fit.model.loglike(mle.params.to_numpy()) - fit.llf < 0.1)
+
+
+def tvar_fit() -> Result:
+    """The peer is a second, and the answer is the same if the fit passes its check."""
+    fit = partial(
+        tz.fit, tz.TVAR(12, discount=0.995, variance_discount=0.95), seed=1, progressbar=False
+    )
+    fit(ar_data(200, 0))
+    y = ar_data(4000, 1)
+    ours, found = timed(lambda: fit(y), 2)
+    return _times(ours, 1.0, found.check().passed)
+
+
 def jobs() -> Iterator[tuple[str, str, float | None, Callable[[], Result]]]:
     ar, tar = partial(sampling, AR, ar_data), partial(sampling, TAR, tar_data)
     for n in (200, 10_000, 100_000):
@@ -153,6 +195,10 @@ def jobs() -> Iterator[tuple[str, str, float | None, Callable[[], Result]]]:
         yield f"airline model, {name}", "pymc-extras, compiled once", target, job
     yield "airline model, `mle`", "statsmodels `SARIMAX`", 5, partial(airline_mle, False)
     yield "airline model, `mle`", "R's `arima`", 2, partial(airline_mle, True)
+    for name, job, target in (("level", "local level", 100), ("monthly", "trend and season", 20)):
+        yield f"DLM, {job}, NUTS", "pymc-extras, compiled once", target, partial(dlm_draws, name)
+        yield f"DLM, {job}, `mle`", "statsmodels `UnobservedComponents`", 2, partial(dlm_mle, name)
+    yield "TVAR(12), fixed discounts, NUTS, T = 4,000", "one second", 1, tvar_fit
     yield "TAR `mle`, T = 10,000", "tsDyn", 200, tar_mle
     for n, target in ((200, 2), (1_000_000, 5)):
         yield (

@@ -135,9 +135,9 @@ def r_airline(y: Any) -> list[float]:
     return _in_r(script, y)
 
 
-def extras_airline(differences: Any) -> tuple[float, list[float]]:
-    """ESS per second, and the means of the two coefficients."""
+def extras(script: str, values: Any, *arguments: str) -> tuple[float, list[float]]:
+    """What one of the `extras_` scripts prints: its ESS per second, and its estimates."""
     if (python := os.environ.get("EXTRAS_PYTHON")) is None:
         raise Absent("pymc-extras is absent: set EXTRAS_PYTHON to a Python that has it and nutpie")
-    printed = _run([python, str(Path(__file__).with_name("extras_sarimax.py"))], differences)
+    printed = _run([python, str(Path(__file__).with_name(script)), *arguments], values)
     return json.loads(printed.splitlines()[-1])

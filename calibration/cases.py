@@ -8,6 +8,7 @@ import pymc as pm
 from scipy import special, stats
 
 import tszoo as tz
+from calibration import dynamic
 from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.process.transforms import BoxCox
 from tszoo.priors import Conjugate, HalfCauchy, HalfNormal, Independent, InverseGamma, Uniform
@@ -24,6 +25,11 @@ PYMC = {
     "v": pm.LogNormal.dist(0, 0.5),
 }
 SCIPY = {"intercept": stats.uniform(-1, 2), "phi": stats.laplace(0, 0.25), "v": stats.lognorm(0.5)}
+DISCOUNTS = {
+    "v": SCIPY["v"],
+    "discount": stats.uniform(0.95, 0.05),
+    "variance_discount": stats.uniform(0.8, 0.2),
+}
 
 
 @dataclass(frozen=True)
@@ -117,6 +123,28 @@ CASES = [
         ("exact",),
         share=0.3,
     ),
+    Case("local level, gaps", tz.DLM(scales=(1, 0.3)), gaps=(5, 6, 30)),
+    Case(
+        "damped trend, season, x",
+        tz.DLM("damped", period=4, scales=(1, 0.3, 0.1, 0.1), prior={"beta": pm.Normal.dist(0, 1)}),
+        regressor=True,
+        laws={"beta": stats.norm(), "damping": stats.beta(9, 1)},
+        share=0.3,
+    ),
+    Case(
+        "trend, unknown discounts",
+        tz.DLM(
+            "linear", discount=Uniform(0.7, 1), variance_discount="unknown", prior={"v": PYMC["v"]}
+        ),
+        laws=DISCOUNTS | {"discount": stats.uniform(0.7, 0.3)},
+        share=0.6,
+    ),
+    Case(
+        "TVAR, unknown order",
+        tz.TVAR([1, 2], discount=Uniform(0.95, 1), prior={"v": pm.LogNormal.dist(-3, 0.5)}),
+        laws=DISCOUNTS | {"v": stats.lognorm(0.5, scale=np.exp(-3))},
+        share=0.4,
+    ),
 ]
 
 
@@ -145,6 +173,8 @@ def _stationary(order: int, propose: Any) -> Array:
 def draw_truth(case: Case, rng: np.random.Generator) -> dict[str, Any]:
     """Parameters from the model's prior, named as `simulate` takes them."""
     model = case.model
+    if isinstance(model, tz.DLM | tz.TVAR):
+        return dynamic.draw_truth(model, case.laws, rng)
     nu = (
         {"nu": (tried := rng.gamma(2, 10, 20))[tried > 1][0]}
         if model.noise == "t" and model.nu is None
@@ -230,7 +260,9 @@ def simulate(case: Case, truth: dict[str, Any], rng: np.random.Generator) -> tup
         reach = max(model.order, *np.atleast_1d(getattr(model, "delay", 0)))
         start = rng.standard_normal(reach)
         extra["initial"] = start[-max(model.order, truth.get("delay", 0)) :]
-    if model.transform == "log":
+    if isinstance(model, tz.DLM | tz.TVAR):
+        y = dynamic.simulate(model, truth, n, extra.get("x"), rng)
+    elif model.transform == "log":
         start, extra = np.exp(start), {"initial": np.exp(start), "x": extra["x"]}
         y = np.r_[start, model.simulate(n - 1, seed=rng, **truth, **extra | {"x": extra["x"][1:]})]
     elif isinstance(model.transform, BoxCox):

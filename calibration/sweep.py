@@ -19,6 +19,8 @@ MODELS = [
     tz.Regression(ar=1, ma=1),
     tz.AR(2, noise="t"),
     tz.ARIMA((0, 1, 1), drift=True),
+    tz.DLM("damped"),
+    tz.TVAR(2),
 ]
 ABSURD = 10
 """In ranges of the data: the widest sane interval, and the furthest that it or the mean may lie."""
