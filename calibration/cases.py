@@ -123,13 +123,13 @@ CASES = [
         ("exact",),
         share=0.3,
     ),
-    Case("local level, gaps", tz.DLM(scales=(1, 0.3)), gaps=(5, 6, 30)),
+    Case("local level, gaps", tz.DLM(scales=(1, 0.3)), gaps=(5, 6, 30), share=0.4),
     Case(
         "damped trend, season, x",
         tz.DLM("damped", period=4, scales=(1, 0.3, 0.1, 0.1), prior={"beta": pm.Normal.dist(0, 1)}),
         regressor=True,
         laws={"beta": stats.norm(), "damping": stats.beta(9, 1)},
-        share=0.3,
+        share=0.2,
     ),
     Case(
         "trend, unknown discounts",
@@ -137,13 +137,13 @@ CASES = [
             "linear", discount=Uniform(0.7, 1), variance_discount="unknown", prior={"v": PYMC["v"]}
         ),
         laws=DISCOUNTS | {"discount": stats.uniform(0.7, 0.3)},
-        share=0.6,
+        share=0.3,
     ),
     Case(
         "TVAR, unknown order",
         tz.TVAR([1, 2], discount=Uniform(0.95, 1), prior={"v": pm.LogNormal.dist(-3, 0.5)}),
         laws=DISCOUNTS | {"v": stats.lognorm(0.5, scale=np.exp(-3))},
-        share=0.4,
+        share=0.2,
     ),
 ]
 

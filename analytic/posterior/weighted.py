@@ -112,6 +112,6 @@ class Weights:
         points, at = np.unique(values[held], return_inverse=True)
         edges = np.r_[points[0], points[:-1] + np.diff(points) / 2, points[-1]]
         marginal = Empirical(np.bincount(at, self.share[held]), edges[:-1], edges[1:], smooth=True)
-        mean = float(values @ self.share)
-        marginal.moments = mean, float((values - mean) ** 2 @ self.share)
+        mean = float(values[held] @ self.share[held])  # the others may overflow
+        marginal.moments = mean, float((values[held] - mean) ** 2 @ self.share[held])
         return marginal

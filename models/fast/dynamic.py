@@ -116,6 +116,7 @@ def fast_dynamic(analysis: DynamicAnalysis) -> FastForm:
         tables,
         (lambda chosen, rng: {"order": orders[chosen]}) if analysis.structure.orders else None,
         len(orders),
+        target_accept=0.8 if len(own.places) < 4 else 0.9,  # shelves meet at sharp corners
         highest_accept=HIGHEST_ACCEPT,
         lengths={name: name for name in tables},
     )

@@ -77,7 +77,8 @@ def are_white(scores):
     )
 
 
-@every_case
+# A TVAR's replicates follow the coefficients' posterior paths, and have a test of their own.
+@each({name: case for name, case in CASES.items() if not isinstance(case.model, tz.TVAR)})
 def test_replicates_follow_the_model_and_white_noise_does_not(case):
     fit = fit_of(case)
     fit = replace(fit, idata=fit.idata.isel(chain=[0], draw=[0]))

@@ -6,6 +6,7 @@ import pytest
 from scipy import special, stats
 
 import tszoo as tz
+from calibration import cases
 from tests.common import ar_series, close, lynx, noise, nuts, quick, sound
 from tests.dynamic.reference import discounted, with_lags
 from tests.extended.test_quadrature import agree, moments
@@ -61,6 +62,19 @@ def test_a_prior_by_variable_against_quadrature(law, scipy_law):
         stats.halfcauchy.logpdf(v**0.5, 0, np.sqrt(np.mean(np.diff(NILE) ** 2))) - np.log(v) / 2
     )
     agree(tz.DLM(prior={"w": law}), NILE, moments(density, v=v, w=w), w="w[level]")
+
+
+@pytest.mark.slow
+def test_a_shelf_where_the_slope_takes_over_from_the_level_has_its_mass():
+    """A proposal on this series' peak alone all but misses it."""
+    (case,) = (each for each in cases.CASES if each.name == "damped trend, season, x")
+    rng = np.random.default_rng([1, *f"{case.name} nuts".encode()])
+    y, x = cases.simulate(case, cases.draw_truth(case, rng), rng)
+    fit = nuts(case.model, y[:60], x[:60])
+    assert fit.check().passed
+    assert (
+        0.4 < fit.exact.marginal("w[level]").cdf(0.1) / np.mean(fit.draws["w[level]"] < 0.1) < 2.5
+    )
 
 
 def test_the_order_and_the_discount_against_quadrature():
@@ -183,3 +197,11 @@ def test_a_tvar_follows_a_chirp_and_its_bands_cover_the_period():
     close(np.mean(variances, axis=0)[20:], 1, 0.3)
     peaks = fit.spectrum()["median"].idxmax(axis=1)
     assert np.median(np.abs(peaks * period[peaks.index] - 1)) < 0.08
+
+
+def test_a_tvars_replicates_have_the_chirps_period_early_and_late():
+    y, period = chirp(600, 0)
+    series = quick(tz.TVAR(2, discount=0.98), y).replicate(50).to_numpy()
+    for span in np.s_[50:150], np.s_[450:550]:
+        crossings = np.mean(np.diff(np.sign(series[span]), axis=0) != 0)
+        close(2 / crossings, period[span].mean(), 0.25)

@@ -5,7 +5,6 @@ from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp, softmax
 
 from tszoo.analytic.classical.climb import ascend, covariance_root
 from tszoo.analytic.classical.estimates import Estimate
@@ -14,6 +13,7 @@ from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.families.analysis import Analysis
 from tszoo.analytic.families.dynamic.bending import BentSampler
 from tszoo.analytic.families.dynamic.coordinates import BOUNDED, REAL, Coordinates
+from tszoo.analytic.families.dynamic.peaks import HOPELESS, survey
 from tszoo.analytic.families.dynamic.posterior import DynamicPosterior
 from tszoo.analytic.families.dynamic.prior import dynamic_prior
 from tszoo.analytic.families.mixed_prior import MixedPrior
@@ -29,8 +29,6 @@ from tszoo.analytic.process.state_space.problem import Problem
 FEWEST = 5
 """Predictions beyond those that β takes. With fewer, v has no posterior variance."""
 MOST_ROWS, MOST_WORK = 1_000_000, 2_000_000_000
-HOPELESS = 16
-"""How far below the best a peak or an order may lie, in log mass, and still be kept."""
 SPAN = 4.0
 """A stride in u, as wide as a posterior can be there."""
 
@@ -144,13 +142,8 @@ class DynamicAnalysis(Analysis[DynamicPosterior]):
         return np.where(np.isfinite(found), found, -np.inf)
 
     @cached_property
-    def _strides(self) -> Array:
-        """For each u, a length in which its posterior is about 1/√rows wide."""
-        return np.where(self.coordinates.table[:, 1] == REAL, 1 / SPAN, SPAN)
-
-    @cached_property
     def peaks(self) -> dict[int, tuple[float, Proposal]]:
-        """For each order that is not hopeless, Laplace's log mass, and a t on each of its peaks."""
+        """For each order that is not hopeless, Laplace's log mass, and a first proposal."""
         starts = self.coordinates.of(self.starts)
         if self.coordinates.given:  # which may be at odds with the data
             typical = {
@@ -164,28 +157,16 @@ class DynamicAnalysis(Analysis[DynamicPosterior]):
         kind = self.coordinates.table[:, 1]
         beyond = (kind != REAL) & (starts < -600) | (kind == BOUNDED) & (starts > 30)
         starts = np.where(beyond, 3 * np.sign(starts), starts)
-        found = {order: self._laplace(order, starts / self._strides) for order in self.orders}
+        names = np.array([label.partition("[")[0] for label in self.layout.labels])[
+            self.coordinates.places
+        ]
+        sides = np.char.endswith(names, "discount") * 1 - np.isin(names, ["v", "w"])
+        given = starts, np.where(kind == REAL, 1 / SPAN, SPAN), sides, self.rows
+        found = {
+            order: survey(partial(self.log_joint, order=order), *given) for order in self.orders
+        }
         best = max(mass for mass, _ in found.values())
         return {order: each for order, each in found.items() if each[0] > best - HOPELESS}
-
-    def _laplace(self, order: int, starts: Array) -> tuple[float, Proposal]:
-        def height(x: Array) -> Array:
-            return self.log_joint(x * self._strides, order).clip(-1e100)
-
-        peaks = ascend(height, starts, self.rows, 1e-4)
-        kept: list[tuple[float, Array, Array]] = []
-        if peaks[0][0] <= -1e100:
-            raise ValueError("the prior rules out every value that was tried; give a wider one")
-        for top, at in peaks:
-            known = (np.linalg.norm(np.linalg.solve(root, at - x)) < 1 for _, x, root in kept)
-            if top > peaks[0][0] - HOPELESS and not any(known):
-                root = covariance_root(height, at, np.full(len(at), 0.3 / self.rows**0.5))
-                kept.append((top + np.linalg.slogdet(root)[1], at, root))
-        masses, centres, roots = map(np.array, zip(*kept))
-        roots = roots * self._strides[:, None]
-        shares, covariances = softmax(masses) + 0.1, 1.3 * roots @ roots.mT
-        covariances += 1e-12 * covariances * np.eye(roots.shape[1])
-        return float(logsumexp(masses)), Proposal.of(centres * self._strides, covariances, shares)
 
     def _solve(self) -> DynamicPosterior:
         budget = int(np.clip(2e11 / self.problem.work, 20_000, 200_000))

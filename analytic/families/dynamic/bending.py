@@ -6,6 +6,7 @@ spline through u's quantiles, continued by straight lines. A rough one costs onl
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtr
@@ -44,9 +45,24 @@ def fit_bend(u: Array, weights: Weights) -> tuple[Array, Array]:
     u = u[weights.resample(4000, np.random.default_rng(0))]
     quantiles = np.quantile(u, ndtr(KNOTS), axis=0).T
     quantiles += 0.03 * u.std(axis=0)[:, None] * KNOTS  # so that no step between them is zero
-    quantiles, grid = np.ascontiguousarray(quantiles), np.linspace(-12, 12, 241)
-    bent = bend(np.tile(grid[:, None], u.shape[1]), quantiles)[0]
-    return quantiles, np.transpose([np.interp(*each, grid) for each in zip(u.T, bent.T)])
+    return np.ascontiguousarray(quantiles), unbend(u, quantiles)
+
+
+def unbend(u: Array, quantiles: Array) -> Array:
+    """Roughly."""
+    grid = np.linspace(-20, 20, 201)
+    bent = bend(np.tile(grid[:, None], u.shape[1]), np.ascontiguousarray(quantiles))[0]
+    return np.transpose([np.interp(*each, grid) for each in zip(u.T, bent.T)])
+
+
+def _moved(start: Proposal, quantiles: Array, rng: np.random.Generator) -> Proposal:
+    """From u to x, part by part."""
+    z = rng.standard_normal((200, start.centres.shape[1]))
+    each = [
+        unbend(centre + z @ root.T, quantiles) for centre, root in zip(start.centres, start.factors)
+    ]
+    covariances = [np.cov(x.T) + 1e-4 * np.eye(z.shape[1]) for x in each]
+    return Proposal.of(np.mean(each, axis=1), np.array(covariances), start.shares)
 
 
 class BentSampler:
@@ -55,6 +71,7 @@ class BentSampler:
     def __init__(self, log_density: LogDensity, start: Proposal, budget: int) -> None:
         rng, d = np.random.default_rng(0), start.centres.shape[1]
         self.quantiles, proposal = np.tile(KNOTS, (d, 1)), start
+        even = replace(start, shares=start.shares**0.5 / (start.shares**0.5).sum())
 
         def in_x(x: Array) -> Array:
             u, volume = bend(np.ascontiguousarray(x), self.quantiles)
@@ -68,6 +85,7 @@ class BentSampler:
             capped = Weights(np.minimum(weights.log, np.sort(weights.log)[-3 * d]))
             self.quantiles, x = fit_bend(bend(x, self.quantiles)[0], capped)
             proposal = Proposal.of(x.mean(axis=0)[None], np.cov(x.T).reshape(1, d, d))
+            proposal = proposal.mixed(_moved(even, self.quantiles, rng), 0.2)
         self._sampler = ImportanceSampler(in_x, proposal, budget)
         self.points, self.weights = (
             bend(self._sampler.points, self.quantiles)[0],
