@@ -120,3 +120,6 @@ def fast_dynamic(analysis: DynamicAnalysis) -> FastForm:
         highest_accept=HIGHEST_ACCEPT,
         lengths={name: name for name in tables},
     )
+
+
+# For Numba's cache, a checksum of the files that it calls: 666017895

@@ -231,3 +231,6 @@ def whitened(x: TensorVariable, data: Tensors, d: int) -> tuple[TensorVariable, 
     out = pt.specify_shape(out[: d + 1 + 2 * size**2], d + 1 + 2 * size**2)
     gram, lower = (out[at : at + size**2].reshape((size, size)) for at in (d + 1, d + 1 + size**2))
     return out[:d], out[d], gram, lower
+
+
+# For Numba's cache, a checksum of the files that it calls: 1634826085

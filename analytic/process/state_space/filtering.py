@@ -278,3 +278,6 @@ def log_likelihood(system: System, parameters: Array) -> Array:
         for i in range(first, min(first + LANES, len(parameters))):
             found[i] = each[i - first] if math.isfinite(each[i - first]) else -np.inf
     return found
+
+
+# For Numba's cache, a checksum of the files that it calls: 446554454
