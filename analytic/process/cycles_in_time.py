@@ -13,7 +13,7 @@ PERSISTENT = 0.8
 def _pairs(phi: Array) -> Array:
     """One reciprocal root of each complex pair, the most persistent first, and then NaN."""
     flat = in_batches(reciprocal_roots, np.nan_to_num(phi).reshape(-1, phi.shape[-1]), 2000)
-    roots = np.where(flat.imag > 0, flat, np.nan).reshape(phi.shape)
+    roots = np.where(flat.imag > 1e-9, flat, np.nan).reshape(phi.shape)
     return np.take_along_axis(roots, np.argsort(-np.abs(roots), axis=-1), -1)
 
 

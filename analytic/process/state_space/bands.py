@@ -91,7 +91,8 @@ def state_bands(problem: Problem, packed: Array, prob: float) -> dict[str, Bands
         table = _mixed((means + offsets)[kept], variances[kept], prob)
         if drifts:
             first, second = (
-                np.exp(k * means + k * k * variances / 2)[..., -1].mean(axis=0) for k in (1, 2)
+                np.exp(k * means[..., -1] + k * k * variances[..., -1] / 2).mean(axis=0)
+                for k in (1, 2)
             )
             table[:, :, -1] = first, np.sqrt((second - first**2).clip(0)), *np.exp(table[2:, :, -1])
         found[name] = _named([*rows, "variance"], table, problem.first)

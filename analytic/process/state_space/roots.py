@@ -12,8 +12,8 @@ from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.process.state_space.lanes import copysign, sqrt
 
 inner = njit(error_model="numpy", no_cpython_wrapper=True, forceinline=True, _nrt=False)
-TINY = 1e-150
-"""Added to a pivot, so that a column of zeros is left alone."""
+TINY = 2.0**-500
+"""Added to a pivot and taken off again, so that a column of zeros is left as it is."""
 
 
 @inner
@@ -65,7 +65,12 @@ def retriangulate(root: Array, lo: int, hi: int) -> None:
         for i in range(j + 1, hi):
             a, b = root[j, j] + TINY, root[i, j]
             length = sqrt(a * a + b * b)
-            cos, sin, root[j, j], root[i, j] = a * (1 / length), b * (1 / length), length, 0.0
+            cos, sin, root[j, j], root[i, j] = (
+                a * (1 / length),
+                b * (1 / length),
+                length - TINY,
+                0.0,
+            )
             for k in range(j + 1, root.shape[1]):
                 a, b = root[j, k], root[i, k]
                 root[j, k], root[i, k] = cos * a + sin * b, cos * b - sin * a
@@ -85,7 +90,7 @@ def absorb(root: Array, rows: Array, heights: Array) -> None:
             square += rows[i, j] * rows[i, j]
         length = copysign(sqrt(square), pivot)
         pivot += length
-        scale, root[j, j] = 1 / (length * pivot) if j + 1 < n else length, 0 - length
+        scale, root[j, j] = 1 / (length * pivot) if j + 1 < n else length, TINY - length
         for k in range(j + 1, n):
             along = pivot * root[j, k]
             for i in range(height):

@@ -24,7 +24,7 @@ from tszoo.analytic.process.state_space import filtering
 from tszoo.analytic.process.state_space.filtering import KIND, SIZE, VARIANCE_DISCOUNT, WIDE, V
 from tszoo.analytic.process.state_space.lanes import LANES, as_lanes
 from tszoo.analytic.process.state_space.problem import NO_TRACE, Problem
-from tszoo.analytic.process.state_space.roots import absorb
+from tszoo.analytic.process.state_space.roots import TINY, absorb
 
 MOST_DRAWS = 256
 
@@ -56,7 +56,7 @@ def _backward(trace: Array, evolution: Array) -> Array:
                 left = upper[i, n + j]
                 for k in range(i + 1, n):
                     left -= upper[i, k] * out[t, k, j]
-                out[t, i, j], out[t, n + i, j] = left / upper[i, i], upper[n + i, n + j]
+                out[t, i, j], out[t, n + i, j] = left / (upper[i, i] + TINY), upper[n + i, n + j]
     return found
 
 
@@ -226,3 +226,6 @@ def draw_states(
         centres = np.repeat(np.broadcast_to(problem.centre, (len(parameters), 1)), paths, axis=0)
         states[..., level] += centres * (1 - slopes)
     return states, factors
+
+
+# For Numba's cache, a checksum of the files that it calls: 2401245156
