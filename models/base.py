@@ -2,7 +2,7 @@
 
 import html
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -96,6 +96,10 @@ class Model(ABC):
     def analyse(self, data: Data) -> Analysis[Any] | None:
         """The family's own mathematics, if it has any."""
         return None
+
+    def for_columns(self, names: Sequence[str]) -> Self:
+        """Without any option that is about another column of x."""
+        return self
 
     def portable(self, data: Data) -> Self:
         """The model in a form that a file can hold."""

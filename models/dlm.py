@@ -1,6 +1,6 @@
 """The dynamic linear model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -156,6 +156,14 @@ class DLM(Dynamic):
     @property
     def structure(self) -> Structure:
         return self._with_variance_discount(dlm_parts.structure(self))
+
+    def for_columns(self, names: Sequence[str]) -> Self:
+        dynamic = tuple(n for n in names if {n, n.partition("=")[0]} & set(self.dynamic))
+        gone, discount = set(self.dynamic) - set(dynamic), self.discount
+        if isinstance(discount, tuple):
+            discount = {name: value for name, value in discount if name not in gone}
+        static = [name for name in self.static if name not in gone]
+        return replace(self, dynamic=dynamic, static=static, discount=discount)
 
     def resolve(self, data: Data) -> Self:
         """Each sd's scale is y's typical change in a step: less for a slope or a season, whose

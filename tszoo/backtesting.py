@@ -70,11 +70,12 @@ def backtest(
     tables, (low, high) = [], percent_labels(ends)
     for start in starts.tolist():
         head, future = data.head(start), data.y[start : start + steps]
-        own = known
-        if known is not None and (new := unseen(whole_bound, start)):
-            head, own = new.without(head), known[:, new.kept] if new.kept.any() else None
+        new, own = None if known is None else unseen(whole_bound, start), known
+        if new and known is not None:
+            own = known[:, new.kept] if new.kept.any() else None
         try:
-            paths = _forecast(model.bind(head.series, head.regressors), steps, own, rng)
+            bound = new.bind(model, head) if new else model.bind(head.series, head.regressors)
+            paths = _forecast(bound, steps, own, rng)
         except ValueError as error:
             raise ValueError(
                 f"{model!r} cannot forecast from the first {start} values ({error}); use a "

@@ -43,8 +43,7 @@ def future_scores(bound: Bound, scored: Array, rng: np.random.Generator) -> Scor
     while scored.size and (new := unseen(bound, scored[0])):
         later = bound.times[bound.times >= scored[0]]
         start = int(later[new.news[later].any(axis=1)].min(initial=data.length))
-        head = new.without(data.head(start))
-        before = bound.model.bind(head.series, head.regressors)
+        before = new.bind(bound.model, data.head(start))
         if scored[0] < start:
             parts.append(_scores(before, scored[scored < start], rng))
         if start in scored:

@@ -10,7 +10,7 @@ import numpy as np
 from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import with_ones
-from tszoo.models.base import Bound
+from tszoo.models.base import Bound, Model
 
 
 class Unseen(NamedTuple):
@@ -19,16 +19,20 @@ class Unseen(NamedTuple):
     news: Array
     """For each of the others, what those kept leave of it: zero in the early rows."""
 
-    def without(self, data: Data) -> Data:
-        return Data(data.series, data.regressors and data.regressors.select(self.kept))
+    def bind(self, model: Model, data: Data) -> Bound:
+        """Without them."""
+        x = data.regressors and data.regressors.select(self.kept)
+        return model.for_columns(x.names if x else ()).bind(data.series, x)
 
 
 def unseen(bound: Bound, length: int) -> Unseen | None:
     """In the first `length` rows, if there are any such regressors."""
     x, prior = bound.data.x, bound.analysis.prior if bound.analysis else None
-    if x is None or prior is None or "beta" not in prior.layout.variables:
+    if x is None or prior is None:
         return None
-    if prior.blocks[0].prior.proper or "beta" in getattr(bound.resolved, "_laws", ()):
+    proper = prior.blocks[0].prior.proper or "beta" in getattr(bound.resolved, "_laws", ())
+    flat = "beta" in prior.layout.variables and not proper
+    if not flat and not getattr(bound.model, "dynamic", ()):  # whose start is diffuse
         return None
     early, level = bound.times[bound.times < length], getattr(bound.model, "intercept", True)
     x = x - x[bound.times[0]] * level
