@@ -10,10 +10,10 @@ from tszoo.analytic.data.arguments import Array, Seed, finite, generator, one_of
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import distinct, is_many
 from tszoo.analytic.families.analysis import Analysis
+from tszoo.analytic.gaussian.priors import Uniform
 from tszoo.analytic.process.state_space import parts
 from tszoo.analytic.process.state_space.parts import Discount, Structure
 from tszoo.models.dynamic import (
-    ANY_DISCOUNT,
     ANY_VARIANCE_DISCOUNT,
     Dynamic,
     as_discount,
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     import pymc as pm
 
 MAX_ORDER = 40
+ANY_DISCOUNT = Uniform(0.9, 1)
+"""With a memory of under ten steps, the coefficients are so loose that most paths explode."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,7 +35,7 @@ class TVAR(Dynamic):
 
     The coefficients follow a random walk, which at each step keeps the share `discount` of what is
     known about them. The variance starts near `v`, and drifts likewise by its `variance_discount`.
-    Each discount is a number, or by default unknown. At 1 nothing drifts, and the model is an AR.
+    Each is a number, a `Uniform` range, or by default unknown. At 1 nothing drifts: it is an AR.
 
     `order` is a number, or several candidates, such as range(1, 9). `prior` is by variable, and
     `transform` is as in `AR`. `scales` only tells the samplers where to start.

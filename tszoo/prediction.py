@@ -145,6 +145,20 @@ def runs_away(bound: Bound, parameters: Parameters, steps: int) -> Array:
     return excess > max(np.log(RUNAWAY), np.quantile(excess, 0.25))
 
 
+def _ran_away(bound: Bound, paths: Array) -> Array:
+    """The same, judged by the paths themselves. The limit is squared, to leave room for noise."""
+    y = bound.data.y
+    with np.errstate(all="ignore"):
+        if bound.transform:
+            y, paths = bound.transform.forward(y), bound.transform.forward(paths)
+        reach = np.fmin(np.abs(paths - np.nanmean(y)).max(axis=1), 1e300)
+    return reach / RUNAWAY**2 > max(np.nanmax(np.abs(y - np.nanmean(y))), np.quantile(reach, 0.25))
+
+
+def _replace(paths: Array, lost: Array, rng: np.random.Generator) -> None:
+    paths[lost] = paths[np.resize(rng.permutation(np.flatnonzero(~lost)), lost.sum())]
+
+
 def forecast(
     bound: Bound,
     parameters: Parameters,
@@ -187,10 +201,12 @@ def future_paths(
         chosen[wild] = np.resize(rng.permutation(chosen[~wild]), wild.sum())
         parameters = subset(parameters, chosen)
     paths = _paths(bound, parameters, y[:start], x, length, rng)[:, -steps:]
+    if bound.process.drifts and not keep_explosive:
+        _replace(paths, wild := _ran_away(bound, paths), rng)
     # Under a negative power a path can pass every finite value. To drop many would bias the rest.
     beyond = np.isposinf(paths) & bool(bound.transform)
     if not keep_explosive and 0 < (lost := beyond.any(axis=1)).mean() <= 0.005:
-        paths[lost] = paths[np.resize(rng.permutation(np.flatnonzero(~lost)), lost.sum())]
+        _replace(paths, lost, rng)
         wild = wild | lost
     if not (usable := ((np.abs(paths) < 1e150) | beyond).all(axis=0)).all():
         raise ValueError(

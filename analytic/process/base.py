@@ -60,7 +60,9 @@ class Process(ABC):
     """Of that filter."""
     noise: ProcessNoise = NORMAL
     heavy = False
-    """Whether paths can have heavy tails under normal noise, as when coefficients drift."""
+    """Whether paths can have heavy tails under normal noise, as when variances drift."""
+    drifts = False
+    """Whether its dynamics change along a path, so that `growth` cannot tell if one runs away."""
 
     @abstractmethod
     def one_step(

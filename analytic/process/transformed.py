@@ -64,6 +64,7 @@ class Transformed(Process):
     def __init__(self, inner: Process, f: Transform) -> None:
         self.inner, self.f = inner, f
         self.lags, self.x_lags, self.noise = inner.lags, inner.x_lags, inner.noise
+        self.drifts = inner.drifts
         self.filters, self.state_size = inner.filters or isinstance(f, BoxCox), inner.state_size
 
     def needs(self, x: Array | None) -> Any:

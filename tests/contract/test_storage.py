@@ -153,6 +153,13 @@ def test_a_format_2_file_keeps_its_seasons_and_its_transform():
     assert fit.check().passed
 
 
+def test_a_saved_dlm_opens():
+    fit = tz.load(SAVED / "format2_dlm.nc")
+    assert fit.model.discount == (("trend", tz.priors.Uniform(0.8, 1)),)
+    assert list(fit.components()["mean"]) == ["trend", "season", "petrol", "law", "noise"]
+    assert fit.check().passed
+
+
 @pytest.mark.parametrize("name", EXPECTED)
 def test_a_saved_fit_keeps_the_defaults_that_it_was_made_under(name, tmp_path):
     """The expected values are what the release that wrote each file said of it."""

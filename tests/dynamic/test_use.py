@@ -9,7 +9,7 @@ import pymc as pm
 import pytest
 
 import tszoo as tz
-from tests.common import close, lynx, noise, quick
+from tests.common import ar_series, close, lynx, noise, quick
 from tests.registry import CASES, fit_of
 
 Y = noise(60, 1).cumsum()
@@ -46,6 +46,7 @@ Y = noise(60, 1).cumsum()
         (lambda: tz.DLM(dynamic="x1", discount=0.9).exact(Y, np.arange(60) < 50), "cannot start"),
         (lambda: tz.TVAR(2).exact(np.where(np.arange(60) % 2, Y, np.nan)), "no run of 3 values"),
         (lambda: tz.DLM(period=24).exact(noise(400_000, 1)), "too many to filter"),
+        (lambda: tz.TVAR(2).exact(np.repeat([5, 6, 8, 5, 4], 20)), "starts with tied values"),
         (lambda: tz.DLM(discount=0.9).simulate(9, seed=1), "fit.replicate"),
         (lambda: tz.DLM().simulate(9, seed=1, w={"slope": 1}), "the keys"),
         (lambda: tz.TVAR(2).simulate(9, seed=1, phi=np.zeros((8, 2))), "phi must have shape"),
@@ -118,3 +119,28 @@ def test_the_plots_show_the_tables():
     with pytest.raises(ValueError, match="is for a TVAR"):
         tz.plots.spectrogram(dlm)
     plt.close("all")
+
+
+def test_the_lags_beyond_a_draws_order_are_zero_and_make_no_cycle():
+    fit = quick(tz.TVAR([1, 3], discount=0.95), ar_series([0.5], 1500))
+    assert (fit.draws["order"] == 1).all()
+    assert not fit.state_draws(8)[:, 3:, 2:4].any()
+    assert np.isfinite(fit.states()["smoothed"][6:]).all(axis=None)
+    assert not fit.roots()["share"].any()
+
+
+def test_a_dynamic_regressor_that_starts_late_is_left_out_until_then():
+    x = pd.DataFrame({"law": np.arange(60) >= 45})
+    model, y = tz.DLM(dynamic="law"), Y + 3 * x["law"]
+    ours = tz.backtest(model, y, 2, x, origins=2, pointwise=True)
+    close(ours.iloc[:2], tz.backtest(tz.DLM(), y, 2, origins=2, pointwise=True).iloc[:2])
+    assert tz.compare(quick(model, y, x), quick(tz.DLM(), y), holdout=20)["elpd"].notna().all()
+
+
+def test_a_tvars_paths_that_run_away_are_set_aside_and_a_random_walks_are_not():
+    fit = quick(tz.TVAR(2), 100 + noise(16, 1).cumsum())
+    kept, every = fit.forecast(12), fit.forecast(12, keep_explosive=True)
+    assert kept.set_aside > 0.01
+    assert abs(kept.draws - 100).max() < 20 * np.ptp(fit.y) < abs(every.draws - 100).max()
+    walk = quick(tz.TVAR(1, discount=1, variance_discount=1), noise(2000, 1).cumsum())
+    assert walk.forecast(200).set_aside < 0.005

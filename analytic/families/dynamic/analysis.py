@@ -57,6 +57,8 @@ class DynamicAnalysis(Analysis[DynamicPosterior]):
         problem = Problem(structure, data.y, data.x)
         self.rows, self.log_scale = len(problem.times), 0.0
         self._require_estimable(problem)
+        if structure.variance_discount != 1 and "v" not in laws:
+            self._refuse_opening_ties(problem)
         self.starts, widths = self._starts(problem, scales)
         self.coordinates = Coordinates(self.prior, self.starts[0], widths)
         self.problem = problem
@@ -104,6 +106,22 @@ class DynamicAnalysis(Analysis[DynamicPosterior]):
                 "a discount cannot start until the data tell the states apart, which is only at "
                 f"{self.data.series.index[problem.first + problem.discounted_from - 1]}. Use "
                 "unknown variances, or drop the part or the rows that cause it"
+            )
+
+    def _refuse_opening_ties(self, problem: Problem) -> None:
+        """As v falls, k errors of zero raise the likelihood like v^(−k/2). The first other error
+        lowers it only like v^(nu/2), so from k = nu on there is no posterior.
+        """
+        kept = self.structure.variance_discount
+        kept = max(self.prior.laws[kept].support()[0].item(), 0) if isinstance(kept, str) else kept
+        errors = np.abs(problem.whitened(problem.at_rest[0])[0][:, -1])
+        if (ties := int((errors > 1e-7 * errors.max()).argmax())) > max(
+            kept / (1 - kept) - 1e-9, 0
+        ):
+            raise ValueError(
+                f"the first {ties} predictions are exact, as when y starts with tied values, so a "
+                "variance that drifts would start at zero. Leave out the values before "
+                f"{self.data.series.index[problem.times[ties]]}, or give variance_discount=1"
             )
 
     def _starts(self, problem: Problem, scales: Sequence[float]) -> tuple[Array, Array]:

@@ -22,7 +22,8 @@ class StateSpace(Process):
     def __init__(self, structure: Structure) -> None:
         self.structure, self.lags = structure, range(1, structure.lags + 1)
         self.state_size = 4 * len(structure.states)  # an ARMA filter of that size costs as much
-        self.heavy = bool(structure.lags) or structure.variance_discount != 1
+        self.drifts = bool(structure.lags)
+        self.heavy = self.drifts or structure.variance_discount != 1
 
     def problem(self, y: Array, x: Array | None, drawn: int = 0) -> Problem:
         from tszoo.analytic.process.state_space.problem import Problem  # which loads Numba
