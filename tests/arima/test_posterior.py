@@ -48,6 +48,7 @@ def test_a_seasonal_posterior_with_gaps():
 
 
 @pytest.mark.parametrize(("name", "sign"), [("ma", 1), ("phi", -1)])
+@pytest.mark.slow
 def test_a_subset_whose_posterior_meets_the_edge_of_its_region(name, sign):
     order = (0, 1, [1, 4]) if name == "ma" else ([1, 4], 1, 0)
     model = tz.ARIMA(order, prior=Conjugate(0, 1, 4, 2))

@@ -140,13 +140,8 @@ def test_the_literal_tar_is_the_books():
     assert not built.deterministics
 
 
-@pytest.mark.parametrize(
-    "case",
-    [
-        pytest.param(case, id=name, marks=[pytest.mark.slow] * (name != "tar"))
-        for name, case in EXACT.items()
-    ],
-)
+@pytest.mark.slow
+@each(EXACT)
 def test_pm_sample_on_the_built_model_agrees_with_the_exact_posterior(case):
     case = case if isinstance(case.model, tz.TAR) else case.under(PRIORS["half-normal"])
     built = case.model.build(case.y, case.x)

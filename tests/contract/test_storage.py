@@ -40,6 +40,7 @@ def reopened(path):
     return tz.load(path, **({"partition": rising} if "partition" in path.name else {}))
 
 
+@pytest.mark.slow
 def test_a_new_process_gets_identical_results(tmp_path):
     fits = {name.replace(",", ""): fit_of(case) for name, case in CASES.items()}
     fits["nuts"] = nuts(tz.TAR(2, delay=2), lynx())

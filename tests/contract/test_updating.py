@@ -64,6 +64,7 @@ def test_an_unknown_frequency_on_one_value_equals_quadrature():
 
 
 @pytest.mark.parametrize("model", [tz.AR(2), tz.Regression(ar=1)], ids=repr)
+@pytest.mark.slow
 def test_nuts_on_a_flat_batch(model):
     sound(nuts(replace(model, prior=PRIORS["inverse-gamma"]), [2.0] * 3))
 

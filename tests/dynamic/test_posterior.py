@@ -77,6 +77,7 @@ def test_a_shelf_where_the_slope_takes_over_from_the_level_has_its_mass():
     )
 
 
+@pytest.mark.slow
 def test_the_order_and_the_discount_against_quadrature():
     y, orders = lynx().to_numpy(), [1, 2, 4]
     deltas, v = np.linspace(0.8, 1, 201)[1::2], np.exp(np.linspace(-4.5, -1.5, 61))

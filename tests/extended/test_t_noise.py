@@ -219,6 +219,7 @@ def test_an_exact_fit_imports_no_pymc():
     )
 
 
+@pytest.mark.slow
 def test_the_default_finds_a_cauchys_tails_and_its_forecast_has_them():
     fit = quick(MODEL, np.random.default_rng(0).standard_cauchy(1000), draws=5000)
     assert fit.exact.marginal("nu").median() < 1.1
