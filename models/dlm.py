@@ -67,8 +67,9 @@ class DLM(Dynamic):
         one_of("trend", self.trend, ["level", "linear", "damped", None])
         self._set(ar=whole("ar", self.ar, 0, MAX_AR), **dlm_parts.checked(self))
         self._check_dynamic()
-        size = len(self.structure.layout().labels_of("v", "w"))
+        structure = self.structure  # which refuses parts that do not go together
         if self.scales is not None:
+            size = len(structure.layout().labels_of("v", "w"))
             scales = vector("scales, for v and each w,", self.scales, size)
             self._set(scales=tuple(number("each of the scales", each, 0) for each in scales))
 

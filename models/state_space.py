@@ -75,27 +75,22 @@ def _triangle(rows: Array) -> Array:
 
 
 @compiled
-def _filter(entries: Array, table: Array, times: Array, discounted: Array) -> Array:
+def _filter(entries: Array, table: Array, times: Array, states: Array) -> Array:
     """Each time's error, and its squared scale.
 
     `entries` are as `_entries` lays them out, and `table` is [F x y]. `times` has 0 for a gap, 1
     for a value and 2 for one that is predicted; and then the steps since the last, or 0 before
-    discounts start. `discounted` numbers the discount of each state from 1.
+    discounts start. `states` has a row that numbers the discount of each state from 1, and one
+    for the typical size of its F.
     """
+    discounted, sizes = states[0], states[1]
     n, k = len(discounted), table.shape[1] - len(discounted) - 1
     G, start = entries[: n * n], entries[n * n : 2 * n * n]
     W, wide, beta = entries[2 * n * n :], entries[2 * n * n + n :], entries[2 * n * n + 2 * n :]
     v, kept, deltas = beta[k], beta[k + 1], beta[k + 2 :]
     root, mean = np.zeros((n, n), entries.dtype), np.zeros(n, entries.dtype)
-    sizes, noise, factor = np.ones(n), v, v / v
+    noise, factor = v, v / v
     for j in range(n):
-        total = count = 0.0
-        for t in range(len(table)):
-            total, count = (
-                total + table[t, j].real ** 2 * (times[t, 0] > 0),
-                count + (times[t, 0] > 0),
-            )
-        sizes[j] = np.sqrt(total / count) or 1.0
         noise += W[j] * sizes[j] ** 2
     for i in range(n):
         for j in range(n):
@@ -145,14 +140,14 @@ def _values(
     which: Array,
     table: Array,
     times: Array,
-    discounted: Array,
+    states: Array,
     tangent: Array,
 ) -> Array:
     """`which` numbers from 1 the term that each entry is; the others are `known`."""
     entries = np.empty(len(known), terms.dtype)
     for i in range(len(known)):
         entries[i] = terms[int(which[i]) - 1] if which[i] else known[i]
-    return _filter(entries, table.copy(), times.copy(), discounted.copy()).ravel()
+    return _filter(entries, table.copy(), times.copy(), states.copy()).ravel()
 
 
 @compiled
@@ -163,7 +158,7 @@ def _slopes(
     which: Array,
     table: Array,
     times: Array,
-    discounted: Array,
+    states: Array,
     tangent: Array,
 ) -> Array:
     found = np.zeros(len(terms))
@@ -173,7 +168,7 @@ def _slopes(
         for t in range(len(tangent) * (j == len(terms) - 1)):
             for k in range(data.shape[1]):
                 data[t, k] += STEP * 1j * tangent[t, k]
-        out = _values(moved, known, which, data, times, discounted, tangent)
+        out = _values(moved, known, which, data, times, states, tangent)
         for i in range(len(out)):
             found[j] += cotangent[i] * out[i].imag / STEP
     return found
@@ -206,7 +201,7 @@ def _entries(blocks: Sequence[Block], *rest: Any) -> list[Any]:
     return [*G.flat, *start.flat, *(w for block in blocks for w in block.W), *wide, *rest]
 
 
-def _times(known: Array, which: Array, table: Array, drifting: Array) -> Array:
+def _times(known: Array, which: Array, table: Array, drifting: Array, sizes: Array) -> Array:
     """As `_filter` takes them. A value has a prediction if it has one when nothing drifts."""
     n, seen = len(drifting), ~np.isnan(table).any(axis=1)
     still, times = known.copy(), np.column_stack([seen, 0.0 * seen])
@@ -214,7 +209,9 @@ def _times(known: Array, which: Array, table: Array, drifting: Array) -> Array:
     diffuse = (wide[:n] > 0) | (which[2 * n * n + n :][:n] > 0)
     G[(which[: n * n] > 0) & diffuse.repeat(n)] = 1  # no damping
     start[:], W[:], wide[:], wide[:n] = 0, 0, 1, DIFFUSE * diffuse
-    vague = _filter(still, np.nan_to_num(table), times, np.zeros(n))[:, 1] > DIFFUSE
+    vague = (
+        _filter(still, np.nan_to_num(table), times, np.array([0 * sizes, sizes]))[:, 1] > DIFFUSE
+    )
     times[:, 0] += seen & ~vague
 
     # Discounts start with the first prediction after those, but do not wait for a late regressor.
@@ -268,7 +265,14 @@ def observe(
     unknown, tangent = f.tangent(filled)
     moving = unknown.type.shape != (0,)
     plain = np.hstack([fixed[rows], with_lags(filled if moving else f(filled))])
-    times = _times(known, which, np.where(seen[rows, None], plain, np.nan), np.array(drifting))
+    used, n = plain[seen[rows]], len(drifting)
+    sizes = np.where(drifting, np.sqrt(np.mean(used[:, :n] ** 2, axis=0)), 1)
+    sizes[n - lags :] = np.sqrt(np.mean(used[: 2 * n + 1, -1] ** 2) or np.mean(used[:, -1] ** 2))
+    sizes[sizes == 0] = 1
+    times = _times(
+        known, which, np.where(seen[rows, None], plain, np.nan), np.array(drifting), sizes
+    )
+    states = np.array([discounted, sizes])
 
     fixed = np.nan_to_num(fixed[rows])
     table = pt.concatenate([fixed, with_lags(pt.as_tensor(f(filled)))], axis=1)
@@ -276,7 +280,7 @@ def observe(
         pt.concatenate([0 * fixed, with_lags(tangent)], axis=1) if moving else np.zeros((0, 0))
     )
     terms = pt.concatenate([pt.stack(terms), unknown])
-    flat = Filter()(terms, known, which, table, times, discounted, tangent)
+    flat = Filter()(terms, known, which, table, times, states, tangent)
     t = np.flatnonzero(times[:, 0] > 1)
     y, error, scale = y[first + t], flat[2 * t], flat[2 * t + 1] ** 0.5
     if isinstance(variance_discount, TensorVariable) or variance_discount < 1:

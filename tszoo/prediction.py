@@ -146,13 +146,14 @@ def runs_away(bound: Bound, parameters: Parameters, steps: int) -> Array:
 
 
 def _ran_away(bound: Bound, paths: Array) -> Array:
-    """The same, judged by the paths themselves. The limit is squared, to leave room for noise."""
+    """The same, judged by the paths themselves. The data's reach is doubled, for the noise."""
     y = bound.data.y
     with np.errstate(all="ignore"):
         if bound.transform:
             y, paths = bound.transform.forward(y), bound.transform.forward(paths)
         reach = np.fmin(np.abs(paths - np.nanmean(y)).max(axis=1), 1e300)
-    return reach / RUNAWAY**2 > max(np.nanmax(np.abs(y - np.nanmean(y))), np.quantile(reach, 0.25))
+    own = np.nanmax(np.abs(y - np.nanmean(y)))
+    return reach / RUNAWAY > max(RUNAWAY * own, np.quantile(reach, 0.25))
 
 
 def _replace(paths: Array, lost: Array, rng: np.random.Generator) -> None:

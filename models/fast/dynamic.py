@@ -122,4 +122,4 @@ def fast_dynamic(analysis: DynamicAnalysis) -> FastForm:
     )
 
 
-# For Numba's cache, a checksum of the files that it calls: 666017895
+# For Numba's cache, a checksum of the files that it calls: 3444049701

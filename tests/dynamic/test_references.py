@@ -205,6 +205,15 @@ def test_a_tvar_follows_those_recursions(kept):
     close(log_likelihoods(fit), law.logpdf(y[7:]).sum(), 0, 1e-5)
 
 
+def test_a_tvars_start_is_diffuse_however_the_series_grows_later():
+    y = np.exp(np.cumsum(0.3 + 0.1 * noise(70, 1)))
+    fit = at(tz.TVAR(2, discount=1, variance_discount=0.8), y, v=0.05)
+    assert fit.bound.times[0] == 5
+    assert np.ptp(log_likelihoods(fit)) < 1e-4
+    law = discounted(y[:15], with_lags(2), np.eye(3), [], 0.05, 0.8)
+    close(fit.fitted()["mean"][:10], law.mean(), 1e-6)
+
+
 def test_a_lower_order_among_the_candidates_is_that_orders_model_of_the_same_rows():
     y = lynx().to_numpy()
     model = tz.TVAR([2, 4], discount=1, variance_discount=1)

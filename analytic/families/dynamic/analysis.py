@@ -87,6 +87,11 @@ class DynamicAnalysis(Analysis[DynamicPosterior]):
         lost = np.linalg.norm(errors, axis=0) <= 1e-11 * sizes
         if lost[-1]:
             raise ValueError(PERFECT_FIT)
+        if problem.unresolved.any() and self.structure.lags:
+            raise ValueError(
+                "y's lags are collinear, as on a straight line, so their coefficients cannot be "
+                "told apart. Give a lower order"
+            )
         if problem.unresolved.any():
             names = [state.name for state, vague in zip(states, problem.unresolved) if vague]
             raise ValueError(
@@ -115,9 +120,8 @@ class DynamicAnalysis(Analysis[DynamicPosterior]):
         kept = self.structure.variance_discount
         kept = max(self.prior.laws[kept].support()[0].item(), 0) if isinstance(kept, str) else kept
         errors = np.abs(problem.whitened(problem.at_rest[0])[0][:, -1])
-        if (ties := int((errors > 1e-7 * errors.max()).argmax())) > max(
-            kept / (1 - kept) - 1e-9, 0
-        ):
+        sizes = np.maximum.accumulate(np.abs(problem.y))[problem.times - problem.first]
+        if (ties := int((errors > 1e-9 * sizes).argmax())) > max(kept / (1 - kept) - 1e-9, 0):
             raise ValueError(
                 f"the first {ties} predictions are exact, as when y starts with tied values, so a "
                 "variance that drifts would start at zero. Leave out the values before "
@@ -208,7 +212,7 @@ class DynamicAnalysis(Analysis[DynamicPosterior]):
         starts, fits = self.coordinates.to_edges(self.starts), []
         for order in self.orders:
             values = partial(self.coordinates.with_edges, order=order)
-            top, at = ascend(self._height(values), starts, 4 * self.rows, 1e-9)[0]
+            top, at = ascend(self._height(values), starts, self.rows / 2, 1e-8)[0]
             fits.append((top, order, at, values))
         top, _, at, values = max(fits, key=lambda each: each[:2])
         steps = np.full(len(at), 0.003 / self.rows**0.5)

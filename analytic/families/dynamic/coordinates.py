@@ -89,6 +89,7 @@ class Coordinates:
                 rows.append([at, kind, lower, width, a, b, lag])
         self.table = np.array(rows, float)
         self.places, self.lags = self.table[:, 0].astype(int), self.table[:, -1] > 0
+        self.bounded = np.flatnonzero(self.table[:, 1] == BOUNDED)
 
     def locate(self, u: Array, order: float) -> tuple[Array, Array]:
         found, density = locate(
@@ -118,10 +119,13 @@ class Coordinates:
     def with_edges(self, x: Array, order: float) -> Array:
         """Parameters from other coordinates, x² and sin²x, in which an edge is a smooth peak."""
         _, kind, lower, width, *_ = self.table.T
-        g = np.choose(kind.astype(int), [x, x**2 + 1e-20, np.sin(x) ** 2 * (1 - 2e-9) + 1e-9])
+        g = np.where(kind == POSITIVE, x * x + 1e-20, x)
+        if self.bounded.size:
+            g[:, self.bounded] = np.sin(x[:, self.bounded]) ** 2 * (1 - 2e-9) + 1e-9
         packed = np.full((len(x), len(self.layout.labels)), float(order))
         packed[:, self.places] = lower + width * g
-        packed[:, self.places[self.lags]] = from_pacf(packed[:, self.places[self.lags]])
+        if (phi := self.places[self.lags]).size:
+            packed[:, phi] = from_pacf(packed[:, phi])
         return packed
 
     def to_edges(self, packed: Array) -> Array:

@@ -9,13 +9,13 @@ S ← b·S + (1 − b)·error²/Q from S = 1, and a prediction is a t of b/(1 �
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 
 from tszoo.analytic.data.arguments import Array
-from tszoo.analytic.process.differences import COUNTED, DIFFUSE, DRAWN, MISSING
+from tszoo.analytic.process.differences import DIFFUSE, DRAWN, MISSING
 from tszoo.analytic.process.filtering import step_down
 from tszoo.analytic.process.state_space.lanes import LANES, as_lanes, largest, sqrt
 from tszoo.analytic.process.state_space.roots import absorb, inner, multiply, observe, retriangulate
@@ -128,6 +128,30 @@ def _noise(
         heights[j] = height
 
 
+@inner
+def _at(y: Array, table: Array, t: int) -> Any:
+    return y[t] if len(y) else table[t, Y]
+
+
+@inner
+def _score(error: Any, Q: Any, b: Any, S: Any, product: Any, squares: Any) -> tuple[Any, Any, Any]:
+    """After one more error over its sd: S, the product of the variances, and the sum of squares."""
+    return b * S + (1 - b) * error * error, product * (Q * S), squares + error * error
+
+
+@inner
+def _fold(product: Any, sums: Array, totals: Array) -> Any:
+    """Add a product's logarithm to totals[0], but only before it overflows: that costs more than
+    all the rest of a short step. `sums` is the lanes of `totals`.
+    """
+    if largest(product + 1 / product) < 1e50:
+        return product
+    sums[1] = product
+    for lane in range(LANES):
+        totals[0, lane] += math.log(totals[1, lane])
+    return product / product
+
+
 @compiled
 def noise_rows(system: System) -> int:
     height = 0
@@ -149,9 +173,10 @@ def run(
 ) -> Array:
     """Take the states `now` through some times, and return those times' log-likelihood.
 
-    `series` is y for each lane. At a time that is to be drawn it holds a shock, and is given the
-    value. Unless they are empty, `predictions` takes each time's mean and squared scale and the new
-    S, and `trace` its states' mean, their root, and the root of the W that led to them.
+    These three may be empty. `series` is y for each lane, in place of the system's: at a time that
+    is to be drawn it holds a shock, and is given the value. `predictions` takes each time's mean
+    and squared scale and the new S. `trace` takes its states' mean, their root, and the root of the
+    W that led to them.
     """
     states, table, n = system.states, system.rows, len(system.states)
     values, y, G = as_lanes(given), as_lanes(series), as_lanes(evolution(system, given))
@@ -175,6 +200,14 @@ def run(
     # Q settles in a model that does not vary, and then the root is left as it is until a gap.
     least, per_least, per_v = sqrt(v), 1 / sqrt(v), 1 / v
     sd, inverse, calm, counted, product, squares = v, v, 0, 0, v / v, v - v
+    if n == 0 and len(values) == beta and not len(out):  # errors that were filtered beforehand
+        for t in range(first, stop):
+            S, product, squares = _score(
+                _at(y, table, t) * per_least, v * per_v, b, S, product, squares
+            )
+            if t % 8 == 0:
+                product = _fold(product, sums, totals)
+        counted, first = stop - first, stop
     for t in range(first, stop):
         kind, age = table[t, KIND], table[t, AGE]
         calm = 0 if varying or kind in (MISSING, DIFFUSE) or age != table[t - 1, AGE] else calm
@@ -207,7 +240,7 @@ def run(
                 if states[j, COLUMN] > 0:
                     F[j] = table[t, int(states[j, COLUMN])]
                 elif states[j, LAG] > 0:
-                    F[j] = y[t - int(states[j, LAG])]
+                    F[j] = _at(y, table, t - int(states[j, LAG]))
                 expected += F[j] * mean[j]
             if not settled:
                 before = inverse
@@ -216,23 +249,16 @@ def run(
                 calm = calm + 1 if not varying and largest(change * change) < 1e-28 else 0
             if kind == DRAWN:
                 y[t] = expected + sd * sqrt(S) * y[t]
-            error, variance = (y[t] - expected) * inverse, sd * sd * S
+            error = (_at(y, table, t) - expected) * inverse
             for j in range(n):
                 mean[j] += gain[j] * error
-            if kind != DIFFUSE:
-                S = b * S + (1 - b) * error * error
             if len(out):
-                out[t - first, 0], out[t - first, 1] = expected, variance
-            if kind == COUNTED:  # a logarithm costs more than all the rest of a short step
-                counted, product, squares = (
-                    counted + 1,
-                    product * (variance * per_v),
-                    squares + error * error,
-                )
-                if counted % 4 == 0 and largest(product + 1 / product) > 1e50:
-                    sums[1], product = product, v / v
-                    for lane in range(LANES):
-                        totals[0, lane] += math.log(totals[1, lane])
+                out[t - first, 0], out[t - first, 1] = expected, sd * sd * S
+            if kind != DIFFUSE:
+                counted += 1
+                S, product, squares = _score(error, sd * sd * per_v, b, S, product, squares)
+                if counted % 4 == 0:
+                    product = _fold(product, sums, totals)
         if len(out):
             out[t - first, 2] = S
         for j in range(n if len(record) else 0):
@@ -266,15 +292,12 @@ def _log_t_over_normal(nu: float) -> float:
 @compiled
 def log_likelihood(system: System, parameters: Array) -> Array:
     """For each row of parameters."""
-    found, series = np.empty(len(parameters)), np.empty((len(system.rows), LANES))
-    y = as_lanes(series)
-    for t in range(len(series)):
-        y[t] = system.rows[t, Y]
+    found, series = np.empty(len(parameters)), np.zeros((0, LANES))
     no_predictions, no_trace = np.zeros((0, 3, LANES)), np.zeros((0, 0, 0, LANES))
     for first in range(0, len(parameters), LANES):
         values = values_of(system, parameters, first)
         now, start = begin(system, values), np.int64(0)
-        each = run(system, values, now, series, start, len(series), no_predictions, no_trace)
+        each = run(system, values, now, series, start, len(system.rows), no_predictions, no_trace)
         for i in range(first, min(first + LANES, len(parameters))):
             found[i] = each[i - first] if math.isfinite(each[i - first]) else -np.inf
     return found

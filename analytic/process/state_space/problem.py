@@ -72,6 +72,8 @@ class Problem:
 
         states, entries, column = np.zeros((n, 8)), [], X + len(self.static)
         sizes = np.sqrt(np.mean(seen**2, axis=0))
+        # A lag's coefficient must be diffuse beside the first values, however y grows later.
+        sizes[Y] = np.sqrt(np.mean(seen[: 2 * n + 1, Y] ** 2)) or sizes[Y]
         for j, state in enumerate(structure.states):
             dynamic = state.column is not None
             size = sizes[column] if dynamic else sizes[Y] if state.lag else 1
