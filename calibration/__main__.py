@@ -80,8 +80,7 @@ def real(arguments: argparse.Namespace, mapper: Any) -> bool:
         row(f"`{model!r}`", len(found), errors, *found[rates].astype(float).mean())
         wrong = found.loc[~found["sane"] | found["error"].notna(), "error"].fillna("not sane")
         faults += [f"{model!r} on {name}: {error}" for name, error in wrong.items()]
-        # A refusal counts as not sane. It is the right answer to a series that identifies nothing.
-        passed &= "NaN" not in found["error"].tolist() and found["sane"].mean() >= SANE
+        passed &= not errors and found["sane"].mean() >= SANE
     print("", *faults, sep="\n")
     return passed
 
