@@ -40,10 +40,11 @@ def simulate(model: Any, truth: dict[str, Any], n: int, x: Any, rng: np.random.G
         p, most = truth.get("order", np.max(model.order)), np.max(model.order)
         y[: 2 * most + 1] = np.cos(np.arange(2 * most + 1) ** 2)
         blocks = [(np.s_[:], discount)]
-        discounted(
-            y[most - p :], with_lags(p), np.eye(p + 1), blocks, truth["v"], kept, rng, most - p
-        )
-        return y
+        with np.errstate(all="ignore"):  # an explosive series breaks that plain filter
+            discounted(
+                y[most - p :], with_lags(p), np.eye(p + 1), blocks, truth["v"], kept, rng, most - p
+            )
+        return np.nan_to_num(y, nan=np.inf)
     F, G = _system(model, truth.get("damping", 1))
     if discount:
         discounted(y, F, G, [(np.s_[:], discount)], truth["v"], kept, rng)
