@@ -84,7 +84,7 @@ def test_counts(name, value):
         (lambda: tz.AR(1).simulate(5000, seed=1, phi=2), "explosive"),
         (lambda: tz.AR(2).simulate(5, seed=1, phi=0.5), "each of the lags"),
         (lambda: quick(tz.AR(1), 1.5 ** np.arange(20) + noise(20)).forecast(5000), "explosive"),
-        (lambda: tz.datasets.load("nile"), "'lynx'"),
+        (lambda: tz.datasets.load("amazon"), "'lynx'"),
     ],
 )
 def test_errors_name_their_cause(call, message):

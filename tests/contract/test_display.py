@@ -56,7 +56,7 @@ def test_models_are_frozen_values_that_print_as_they_are_written():
         vars(tz.priors)
         | vars(manual)
         | {"rising": rising}
-        | {name: getattr(tz, name) for name in ("AR", "ARIMA", "TAR", "Sinusoid", "Regression")}
+        | {name: getattr(tz, name) for name in tz.models.__all__}
     )
     for model in [BOOK_TAR, *(case.model for case in CASES.values())]:
         laws = isinstance(getattr(model, "prior", None), Mapping)  # which print as formulas

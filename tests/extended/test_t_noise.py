@@ -82,7 +82,7 @@ def test_mle_and_loglik_agree_with_scipy():
     found = MODEL.mle(y)
     close([*found.params, found.loglik], [*want.x, -want.fun], 1e-4, 1e-5)
     curvature = differentiate.hessian(
-        lambda at: -np.apply_along_axis(loglik, 0, at), want.x, initial_step=0.01
+        lambda at: -np.apply_along_axis(loglik, 0, at), want.x, initial_step=0.1
     )
     close(found.se, np.sqrt(np.linalg.inv(curvature.ddf).diagonal()), 1e-3)
     close(MODEL.loglik(y, intercept=0.1, phi=0.5, v=2, nu=4), loglik([0.1, 0.5, 2, 4]))
