@@ -116,7 +116,8 @@ def fast_dynamic(analysis: DynamicAnalysis) -> FastForm:
         tables,
         (lambda chosen, rng: {"order": orders[chosen]}) if analysis.structure.orders else None,
         len(orders),
-        target_accept=0.8 if len(own.places) < 4 else 0.9,  # shelves meet at sharp corners
+        # Shelves meet at sharp corners, and a prior at odds with the data can make another.
+        target_accept=0.9 if len(own.places) > 3 or own.given else 0.8,
         highest_accept=HIGHEST_ACCEPT,
         lengths={name: name for name in tables},
     )
