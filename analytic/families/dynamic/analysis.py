@@ -64,7 +64,7 @@ class DynamicAnalysis(Analysis[DynamicPosterior]):
         self.problem = problem
         if self.layout.variables.keys() <= {"v", "variance_discount", "beta"}:
             # No parameter moves the states, so the filter can be run once and for all.
-            errors, sd = problem.whitened(problem.at_rest[0])
+            errors, sd = problem.whitened_at_rest
             self.problem = Problem(structure.without_states(), errors[:, -1], errors[:, :-1])
             self.log_scale = float(np.log(sd).sum())
 
@@ -82,7 +82,7 @@ class DynamicAnalysis(Analysis[DynamicPosterior]):
                 f"{FEWEST + len(slopes)} more are needed, but there are {self.rows}. Give more "
                 "data or a smaller model"
             )
-        errors = problem.whitened(problem.at_rest[0])[0]
+        errors = problem.whitened_at_rest[0]
         sizes = np.linalg.norm(problem.system.rows[:, [*range(X, X + len(slopes)), Y]], axis=0)
         lost = np.linalg.norm(errors, axis=0) <= 1e-11 * sizes
         if lost[-1]:
@@ -119,7 +119,7 @@ class DynamicAnalysis(Analysis[DynamicPosterior]):
         """
         kept = self.structure.variance_discount
         kept = max(self.prior.laws[kept].support()[0].item(), 0) if isinstance(kept, str) else kept
-        errors = np.abs(problem.whitened(problem.at_rest[0])[0][:, -1])
+        errors = np.abs(problem.whitened_at_rest[0][:, -1])
         sizes = np.maximum.accumulate(np.abs(problem.y))[problem.times - problem.first]
         if (ties := int((errors > 1e-9 * sizes).argmax())) > max(kept / (1 - kept) - 1e-9, 0):
             raise ValueError(

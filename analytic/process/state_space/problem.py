@@ -15,7 +15,7 @@ from tszoo.analytic.process.state_space.filtering import AGE, KIND, SIZE, WIDE, 
 from tszoo.analytic.process.state_space.lanes import LANES
 from tszoo.analytic.process.state_space.parts import Entry, Structure
 
-NO_TRACE = np.zeros((0, 0, 0, LANES))
+NO_TRACE, OWN_Y = np.zeros((0, 0, 0, LANES)), np.zeros((0, LANES))
 
 
 def _blocks(structure: Structure) -> Iterator[tuple[int, int]]:
@@ -116,11 +116,10 @@ class Problem:
         system = self._with_steady_variance()
         values = filtering.values_of(system, self.at_rest, 0)
         now, out = filtering.begin(system, values), np.zeros((len(rows), 3, LANES))
-        series, start = np.repeat(rows[:, Y, None], LANES, axis=1), 0
-        self.unresolved = np.ones(n, bool)
+        self.unresolved, start = np.ones(n, bool), 0
         while start < length and self.unresolved.any():
             stop = min(2 * start + 2 * n + 8, length)
-            filtering.run(system, values, now, series, start, stop, out[start:], NO_TRACE)
+            filtering.run(system, values, now, OWN_Y, start, stop, out[start:], NO_TRACE)
             variances = ((now[1][..., 0] * self.system.states[:, SIZE]) ** 2).sum(axis=0)
             self.unresolved, start = variances > (1e3 if stop < length else WIDE), stop
         rows[diffuse := out[:, 1, 0] > WIDE, KIND] = DIFFUSE
@@ -206,3 +205,7 @@ class Problem:
         found = each.predict(at, times)
         sd = np.sqrt(found[-1, :, 2])
         return ((found[..., 0] - found[..., 1]) / sd).T, sd
+
+    @cached_property
+    def whitened_at_rest(self) -> tuple[Array, Array]:
+        return self.whitened(self.at_rest[0])
