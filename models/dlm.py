@@ -9,13 +9,12 @@ import pandas as pd
 
 from tszoo.analytic.data.arguments import Array, Seed, generator, number, one_of, vector, whole
 from tszoo.analytic.data.dataset import Data
-from tszoo.analytic.data.regressors import read_regressors
 from tszoo.analytic.families.analysis import Analysis
 from tszoo.analytic.process.state_space.parts import Structure
 from tszoo.analytic.process.theory import is_stationary
 from tszoo.models import dlm_parts
 from tszoo.models.dynamic import ANY_VARIANCE_DISCOUNT, Dynamic, unknown_range
-from tszoo.models.simulation import length
+from tszoo.models.simulation import length, regressors
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -205,14 +204,8 @@ class DLM(Dynamic):
                 "a discount sets the variances by what the data have shown, so there is nothing "
                 "to simulate without them; fit the model, and use fit.replicate()"
             )
-        n, (table, index) = (
-            length(n),
-            (None, None) if x is None else read_regressors(x, self.intercept),
-        )
-        if table is not None:
-            if len(table.values) != n:
-                raise ValueError(f"x must have n = {n} rows, got {len(table.values)}")
-            table.require_complete(np.ones(n, dtype=bool), pd.RangeIndex(n))
+        n = length(n)
+        table, index = regressors(x, n, self.intercept)
         model = replace(self, scales=None, **dlm_parts.columns(self, table))
         names, structure = model._coords.get("part", []), model.structure
         if isinstance(w, Mapping) and set(w) != set(names):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tszoo.analytic.data.arguments import MAX_LENGTH, Array, Seed, generator, number, vector, whole
+from tszoo.analytic.data.regressors import Regressors, read_regressors
 from tszoo.analytic.process.base import Process
 from tszoo.analytic.process.waves import has_sine
 
@@ -14,6 +15,17 @@ BURN_IN = 500
 
 def length(n: int) -> int:
     return whole("n", n, 1, MAX_LENGTH)
+
+
+def regressors(x: Any, n: int, intercept: bool) -> tuple[Regressors | None, pd.Index | None]:
+    """n complete rows, and their labels."""
+    if x is None:
+        return None, None
+    table, index = read_regressors(x, intercept)
+    if len(table.values) != n:
+        raise ValueError(f"x must have n = {n} rows, got {len(table.values)}")
+    table.require_complete(np.ones(n, dtype=bool), pd.RangeIndex(n))
+    return table, index
 
 
 def constant(model: Any, intercept: Any, regimes: int | None = None) -> dict[str, Any]:

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from tszoo.analytic.data.arguments import Array, number, one_of, vector
-from tszoo.analytic.data.regressors import read_regressors
 from tszoo.analytic.process.waves import Trend, as_harmonics, as_numbers, with_harmonics
 from tszoo.models.columns import number_waves
 from tszoo.models.options import WithOptions
-from tszoo.models.simulation import constant, waves
+from tszoo.models.simulation import constant, regressors, waves
 
 if TYPE_CHECKING:
     from pytensor.tensor import TensorVariable
@@ -104,14 +103,11 @@ class WithTerms(WithOptions):
             parameters[self._slope] = number(self._slope, slope)
         elif np.any(slope):
             raise ValueError(f"{self!r} has no trend or drift, but one of {slope!r} was given")
-        if x is None:
+        table, index = regressors(x, n, self.intercept)
+        if table is None:
             if np.size(beta):
                 raise ValueError("beta needs regressors: pass x")
             return parameters, None, None
-        table, index = read_regressors(x, self.intercept)
-        if len(table.values) != n:
-            raise ValueError(f"x must have n = {n} rows, got {len(table.values)}")
-        table.require_complete(np.ones(n, dtype=bool), pd.RangeIndex(n))
         return parameters | {"beta": vector("beta", beta, len(table.names))}, table.values, index
 
     @property
