@@ -97,6 +97,11 @@ class Model(ABC):
         """The family's own mathematics, if it has any."""
         return None
 
+    @property
+    def diffuse_columns(self) -> bool:
+        """Whether some coefficients of x are states, of which nothing is assumed at the start."""
+        return False
+
     def for_columns(self, names: Sequence[str]) -> Self:
         """Without any option that is about another column of x."""
         return self

@@ -157,6 +157,10 @@ class DLM(Dynamic):
     def structure(self) -> Structure:
         return self._with_variance_discount(dlm_parts.structure(self))
 
+    @property
+    def diffuse_columns(self) -> bool:
+        return bool(self.dynamic)
+
     def for_columns(self, names: Sequence[str]) -> Self:
         dynamic = tuple(n for n in names if {n, n.partition("=")[0]} & set(self.dynamic))
         gone, discount = set(self.dynamic) - set(dynamic), self.discount

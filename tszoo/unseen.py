@@ -32,7 +32,7 @@ def unseen(bound: Bound, length: int) -> Unseen | None:
         return None
     proper = prior.blocks[0].prior.proper or "beta" in getattr(bound.resolved, "_laws", ())
     flat = "beta" in prior.layout.variables and not proper
-    if not flat and not getattr(bound.model, "dynamic", ()):  # whose start is diffuse
+    if not flat and not bound.model.diffuse_columns:
         return None
     early, level = bound.times[bound.times < length], getattr(bound.model, "intercept", True)
     x = x - x[bound.times[0]] * level
