@@ -169,7 +169,7 @@ class DLM(Dynamic):
         static = [name for name in self.static if name not in gone]
         return replace(self, dynamic=dynamic, static=static, discount=discount)
 
-    def resolve(self, data: Data) -> Self:
+    def _sized_to(self, data: Data) -> Self:
         """Each sd's scale is y's typical change in a step: less for a slope or a season, whose
         steps add up, and for a coefficient, over the size of its x.
         """

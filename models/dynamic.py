@@ -10,9 +10,11 @@ import numpy as np
 from tszoo.analytic.data.arguments import number
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.families.analysis import Analysis
+from tszoo.analytic.gaussian.laws import ByVariable
 from tszoo.analytic.gaussian.priors import Reference, Uniform
 from tszoo.analytic.process.state_space.parts import Entry, Structure
 from tszoo.analytic.process.state_space.process import StateSpace
+from tszoo.models.backend import loading_pymc
 from tszoo.models.options import WithOptions
 
 if TYPE_CHECKING:
@@ -94,7 +96,28 @@ class Dynamic(WithOptions):
         return float(np.sqrt(np.mean(np.diff(data.y[data.series.observed]) ** 2)))
 
     def resolve(self, data: Data) -> Self:
+        return self._sized_to(data)._above_zero(data)
+
+    def _sized_to(self, data: Data) -> Self:
         return replace(self, scales=self.scales or (self._typical_change(data),))  # type: ignore[call-arg]
+
+    def _above_zero(self, data: Data) -> Self:
+        """Opening ties would start a drifting variance at zero. So v then gets the prior that the
+        first error after them would have left, had it come first.
+        """
+        if "v" in self._laws or self.structure.variance_discount == 1:
+            return self
+        from tszoo.analytic.families.dynamic.limits import opening_ties, within_limits
+
+        if not (ties := opening_ties(within_limits(self.structure, data), self._laws)):
+            return self
+        with loading_pymc():
+            import pymc as pm
+
+            from tszoo.models.laws import as_law
+
+        law = as_law("v", pm.InverseGamma.dist(1 / 2, ties.error**2 / 2))
+        return replace(self, prior=ByVariable((*self._laws.items(), ("v", law))))  # type: ignore[call-arg]
 
     def process(self) -> StateSpace:
         return StateSpace(self.structure)

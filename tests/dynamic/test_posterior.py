@@ -98,6 +98,32 @@ def test_the_order_and_the_discount_against_quadrature():
     )
 
 
+LAUNCH = np.r_[np.zeros(12), 2, np.random.default_rng(0).poisson(np.linspace(1, 20, 60))]
+
+
+def test_opening_ties_get_the_prior_of_the_first_error_after_them():
+    """With a discount of 1 the level is the running mean, so the likelihood is plain to write."""
+    n, v = np.arange(1, len(LAUNCH)), np.exp(np.linspace(-5, 14, 400))
+    errors = (LAUNCH[1:] - LAUNCH.cumsum()[:-1] / n) / np.sqrt(1 + 1 / n)
+    density, S = stats.invgamma.logpdf(v, 0.5, scale=errors[11] ** 2 / 2) + np.log(v), v
+    for error in errors:
+        density += stats.t.logpdf(error, 4, scale=S**0.5)
+        S = 0.8 * S + 0.2 * error**2
+    found = tz.DLM(discount=1, variance_discount=0.8).exact(LAUNCH).marginal("v")
+    mass = special.softmax(density)
+    close(found.cdf(v), mass.cumsum() - mass / 2, 0, 0.015)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", [tz.TVAR(2), tz.DLM(variance_discount="unknown")], ids=repr)
+def test_counts_that_open_with_zeros_are_fitted_in_any_units_and_saved(model, tmp_path):
+    sound(fit := nuts(model, LAUNCH))
+    scaled = model.exact(1000 * LAUNCH).marginal("v").ppf(0.5)
+    close(scaled, 1e6 * fit.exact.marginal("v").ppf(0.5), 0.05)
+    fit.save(tmp_path / "fit.nc")
+    assert tz.load(tmp_path / "fit.nc").bound.resolved == fit.bound.resolved
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "model",

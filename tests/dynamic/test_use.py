@@ -46,7 +46,7 @@ Y = noise(60, 1).cumsum()
         (lambda: tz.DLM(dynamic="x1", discount=0.9).exact(Y, np.arange(60) < 50), "cannot start"),
         (lambda: tz.TVAR(2).exact(np.where(np.arange(60) % 2, Y, np.nan)), "no run of 3 values"),
         (lambda: tz.DLM(period=24).exact(noise(400_000, 1)), "too many to filter"),
-        (lambda: tz.TVAR(2).exact(np.repeat([5, 6, 8, 5, 4], 20)), "starts with tied values"),
+        (lambda: tz.TVAR(2).mle(np.repeat([5, 6, 8, 5, 4], 20)), "starts with tied values"),
         (lambda: tz.DLM(discount=0.9).simulate(9, seed=1), "fit.replicate"),
         (lambda: tz.DLM().simulate(9, seed=1, w={"slope": 1}), "the keys"),
         (lambda: tz.TVAR(2).simulate(9, seed=1, phi=np.zeros((8, 2))), "phi must have shape"),

@@ -8,27 +8,24 @@ import pandas as pd
 
 from tszoo.analytic.classical.climb import ascend, covariance_root
 from tszoo.analytic.classical.estimates import Estimate
-from tszoo.analytic.data.arguments import Array, NoExactPosterior, whole
+from tszoo.analytic.data.arguments import Array, NoExactPosterior
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.families.analysis import Analysis
 from tszoo.analytic.families.dynamic.bending import BentSampler
 from tszoo.analytic.families.dynamic.coordinates import BOUNDED, REAL, Coordinates
+from tszoo.analytic.families.dynamic.limits import opening_ties, require_estimable, within_limits
 from tszoo.analytic.families.dynamic.peaks import HOPELESS, survey
 from tszoo.analytic.families.dynamic.posterior import DynamicPosterior
 from tszoo.analytic.families.dynamic.prior import dynamic_prior
 from tszoo.analytic.families.mixed_prior import MixedPrior
-from tszoo.analytic.gaussian.factor import PERFECT_FIT, Factor
+from tszoo.analytic.gaussian.factor import Factor
 from tszoo.analytic.gaussian.laws import Laws, between, log_laws
 from tszoo.analytic.posterior.base import table
 from tszoo.analytic.posterior.proposal import Proposal
-from tszoo.analytic.process.state_space.filtering import X, Y
 from tszoo.analytic.process.state_space.lanes import LANES
 from tszoo.analytic.process.state_space.parts import Structure
 from tszoo.analytic.process.state_space.problem import Problem
 
-FEWEST = 5
-"""Predictions beyond those that β takes. With fewer, v has no posterior variance."""
-MOST_ROWS, MOST_WORK = 1_000_000, 2_000_000_000
 SPAN = 4.0
 """A stride in u, as wide as a posterior can be there."""
 
@@ -39,26 +36,20 @@ class DynamicAnalysis(Analysis[DynamicPosterior]):
     def __init__(
         self, data: Data, structure: Structure, scales: Sequence[float], laws: Laws
     ) -> None:
-        data.require_x()
-        whole("the length of y, in a dynamic model,", len(data.y), 1, MOST_ROWS)
+        problem = within_limits(structure, data)
         self.data, self.structure = data, structure
         self.layout = structure.layout(data.regressors.names if data.regressors else ())
         self.prior = dynamic_prior(structure, self.layout, scales, laws)
-        self.orders, shares = (
-            structure.orders or [structure.lags],
-            ["damping", "discount", "variance_discount"],
-        )
+        self.orders = structure.orders or [structure.lags]
         self.regions = {**self.prior.regions}
-        for name in self.layout.variables.keys() & shares:
+        for name in self.layout.variables.keys() & ["damping", "discount", "variance_discount"]:
             lower, upper = self.prior.laws[name].support()
             self.regions[name] = between(max(lower.min(), 0), min(upper.max(), 1))._replace(
                 ordered=False
             )
-        problem = Problem(structure, data.y, data.x)
         self.rows, self.log_scale = len(problem.times), 0.0
-        self._require_estimable(problem)
-        if structure.variance_discount != 1 and "v" not in laws:
-            self._refuse_opening_ties(problem)
+        require_estimable(problem, data, self.layout.labels_of("beta"))
+        self.ties = opening_ties(problem, laws)
         self.starts, widths = self._starts(problem, scales)
         self.coordinates = Coordinates(self.prior, self.starts[0], widths)
         self.problem = problem
@@ -67,66 +58,6 @@ class DynamicAnalysis(Analysis[DynamicPosterior]):
             errors, sd = problem.whitened_at_rest
             self.problem = Problem(structure.without_states(), errors[:, -1], errors[:, :-1])
             self.log_scale = float(np.log(sd).sum())
-
-    def _require_estimable(self, problem: Problem) -> None:
-        states, slopes = self.structure.states, self.layout.labels_of("beta")
-        if problem.work > MOST_WORK:
-            raise ValueError(
-                f"{len(states)} states over {len(self.data.y):,} steps are too many to filter; "
-                "use fewer harmonics, lags or rows"
-            )
-        if self.rows < FEWEST + len(slopes):
-            start = sum(state.diffuse for state in states) + self.structure.lags
-            raise ValueError(
-                f"too few points: the first {start} only fix where the states start, and "
-                f"{FEWEST + len(slopes)} more are needed, but there are {self.rows}. Give more "
-                "data or a smaller model"
-            )
-        errors = problem.whitened_at_rest[0]
-        sizes = np.linalg.norm(problem.system.rows[:, [*range(X, X + len(slopes)), Y]], axis=0)
-        lost = np.linalg.norm(errors, axis=0) <= 1e-11 * sizes
-        if lost[-1]:
-            raise ValueError(PERFECT_FIT)
-        if problem.unresolved.any() and self.structure.lags:
-            raise ValueError(
-                "y's lags are collinear, as on a straight line, so their coefficients cannot be "
-                "told apart. Give a lower order"
-            )
-        if problem.unresolved.any():
-            names = [state.name for state, vague in zip(states, problem.unresolved) if vague]
-            raise ValueError(
-                f"the data cannot tell these states apart: {'; '.join(names[:4])}"
-                f"{'; ...' * (len(names) > 4)}. One part may repeat another, or some time of the "
-                "season is never seen. Drop a part, or use fewer harmonics"
-            )
-        if lost.any():
-            raise ValueError(
-                f"the column for {slopes[lost.argmax()]} is redundant: the trend and seasons "
-                "already give it. Drop it"
-            )
-        Factor.of(list(errors.T[:-1]), errors[:, -1], False).require_estimable(slopes, False)
-        waited = np.searchsorted(problem.times, problem.first + problem.discounted_from)
-        if self.structure.discounts and waited > max(3 * len(states), self.rows / 4):
-            raise ValueError(
-                "a discount cannot start until the data tell the states apart, which is only at "
-                f"{self.data.series.index[problem.first + problem.discounted_from - 1]}. Use "
-                "unknown variances, or drop the part or the rows that cause it"
-            )
-
-    def _refuse_opening_ties(self, problem: Problem) -> None:
-        """As v falls, k errors of zero raise the likelihood like v^(−k/2). The first other error
-        lowers it only like v^(nu/2), so from k = nu on there is no posterior.
-        """
-        kept = self.structure.variance_discount
-        kept = max(self.prior.laws[kept].support()[0].item(), 0) if isinstance(kept, str) else kept
-        errors = np.abs(problem.whitened_at_rest[0][:, -1])
-        sizes = np.maximum.accumulate(np.abs(problem.y))[problem.times - problem.first]
-        if (ties := int((errors > 1e-9 * sizes).argmax())) > max(kept / (1 - kept) - 1e-9, 0):
-            raise ValueError(
-                f"the first {ties} predictions are exact, as when y starts with tied values, so a "
-                "variance that drifts would start at zero. Leave out the values before "
-                f"{self.data.series.index[problem.times[ties]]}, or give variance_discount=1"
-            )
 
     def _starts(self, problem: Problem, scales: Sequence[float]) -> tuple[Array, Array]:
         """Packed parameters from which to climb, and each one's rough size.
@@ -209,6 +140,13 @@ class DynamicAnalysis(Analysis[DynamicPosterior]):
         return 3 * self.problem.work * passes * len(self.peaks)
 
     def mle(self) -> Estimate:
+        if self.ties:
+            raise ValueError(
+                f"the likelihood has no maximum: the first {self.ties.length} predictions are "
+                "exact, as when y starts with tied values, so a variance that drifts would start "
+                f"at zero. Leave out the values before {self.data.series.index[self.ties.end]}, "
+                "give variance_discount=1, or use tz.fit"
+            )
         starts, fits = self.coordinates.to_edges(self.starts), []
         for order in self.orders:
             values = partial(self.coordinates.with_edges, order=order)
