@@ -147,7 +147,18 @@ class DLM(Dynamic):
 
     @property
     def _coords(self) -> dict[str, list[Any]]:
-        return self.structure.layout(self.regressors or ()).coords
+        """From the options, and not from `structure`, whose faults the audit must see."""
+        groups = dlm_parts.discounted(self)
+        held = {part for group in groups for part in group.parts}
+        free = (own for part, own in dlm_parts.variances(self).items() if part not in held)
+        by_part = isinstance(self.discount, tuple)
+        coords: dict[str, list[Any]] = {
+            "part": [name for own in free for name in own if name not in self.static],
+            "lag": list(range(1, self.ar + 1)),
+            "discounted": [group.parts[0] for group in groups if group.bounds and by_part],
+            "regressor": [name for name in self.regressors or () if name not in self.dynamic],
+        }
+        return {dim: labels for dim, labels in coords.items() if labels}
 
     @property
     def _variance_range(self) -> tuple[float, float] | None:

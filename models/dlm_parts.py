@@ -92,6 +92,15 @@ def seasons(model: Options) -> list[tuple[str, float, tuple[int, ...]]]:
     return found
 
 
+def variances(model: Options) -> dict[str, list[str]]:
+    """For each part, the names that its variances have unless they are static or discounted."""
+    trend = ["level"] * bool(model.trend) + ["slope"] * (model.trend in ("linear", "damped"))
+    named = [*(name for name, *_ in seasons(model)), *model.dynamic]
+    own = [f"own {i + 1}" for i in range(len(model.G or ()))]
+    every = [("trend", trend), *((name, [name]) for name in named), ("own", own)]
+    return {part: names for part, names in [*every, ("ar", ["ar"] * bool(model.ar))] if names}
+
+
 def _parts(model: Options) -> list[Part]:
     """Before x is known, its dynamic columns are taken to come first."""
     columns = model.regressors or model.dynamic
@@ -123,7 +132,7 @@ class Group(NamedTuple):
 
 def discounted(model: Options) -> list[Group]:
     """An AR part is stationary, and so keeps its variance."""
-    names = [part.name for part in _parts(model) if part.states[0].diffuse]
+    names = [name for name in variances(model) if not (name == "ar" and model.ar)]
 
     def group(some: list[str], value: Any, label: str) -> Group:
         bounds = unknown_range(value, ANY_DISCOUNT)

@@ -166,6 +166,11 @@ def season_turns_too_far(patch):
     patch.setattr(parts, "season", lambda name, period, h: season(name, period * 1.01, h))
 
 
+def season_is_frozen(patch):
+    season = parts.season
+    patch.setattr(parts, "season", lambda name, *given: season(name, *given).without([name]))
+
+
 def discount_compounds(patch):
     find = problem.Problem._find_diffuse
 
@@ -201,6 +206,13 @@ def test_a_planted_fault_fails_the_check(plant, name, message, method, monkeypat
     check = CASES[name].fit(method=method).check()
     assert not check.passed
     assert message in str(check)
+
+
+def test_a_variance_that_the_analysis_loses_is_still_declared(monkeypatch):
+    season_is_frozen(monkeypatch)
+    case = CASES["dlm"]
+    assert case.model.bind(case.y, case.x).analysis.layout.coords["part"] == ["level"]
+    assert case.model.build(case.y, case.x).coords["part"] == ("level", "season")
 
 
 def chirp(n, seed):

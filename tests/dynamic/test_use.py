@@ -11,6 +11,7 @@ import pytest
 import tszoo as tz
 from tests.common import ar_series, close, lynx, noise, quick
 from tests.registry import CASES, fit_of
+from tszoo.models import dlm_parts
 
 Y = noise(60, 1).cumsum()
 
@@ -63,6 +64,32 @@ def test_labels():
     variances = "level", "slope", "season 4", "season 10", "price", "kind=b", "kind=c", "ar"
     labels = ["v", *(f"w[{name}]" for name in variances), "phi[1]", "beta[tax]"]
     assert model.bind(Y, x).analysis.layout.labels == labels
+
+
+@pytest.mark.parametrize(
+    ("options", "waves"),
+    [
+        ({"period": 7}, {7: (1, 2, 3)}),
+        ({"period": 365.25}, {365.25: (1, 2, 3, 4, 5, 6)}),
+        ({"period": 12, "harmonics": [1, 4]}, {12: (1, 4)}),
+        ({"period": [12, 4], "harmonics": [4, 2]}, {4: (1, 2), 12: (1, 2, 4)}),
+    ],
+)
+def test_seasons_have_the_manuals_waves(options, waves):
+    """Both routes read the options in the same way, so the audit cannot check this or the next."""
+    assert {period: own for _, period, own in dlm_parts.seasons(tz.DLM(**options))} == waves
+
+
+@pytest.mark.parametrize(
+    ("discount", "groups"),
+    [
+        (0.9, [(["trend", "season", "price"], 0.9)]),
+        ({"price": 0.8, "trend": 0.9}, [(["trend"], 0.9), (["price"], 0.8)]),
+    ],
+)
+def test_discounts_cover_the_manuals_parts(discount, groups):
+    model = tz.DLM("linear", period=4, dynamic="price", ar=1, discount=discount)
+    assert [group[:2] for group in dlm_parts.discounted(model)] == groups
 
 
 def test_a_simulation_has_its_variances():
