@@ -4,8 +4,6 @@ An ARMA process is θ(B)w for a pure AR process w, so here the state is w's last
 them come any missing values of the series that its differences still need. One that is missing at
 the start has a variance without limit, whose part of the covariance is kept apart, as `vague`
 (Koopman, 1997).
-
-Derivatives come by the complex step: f(x + ih) = f(x) + ih·f'(x), to rounding error.
 """
 
 from collections.abc import Sequence
@@ -13,16 +11,14 @@ from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
-from numba import njit
 from pytensor.tensor import TensorVariable
 
 from tszoo.analytic.data.arguments import Array
+from tszoo.models import complex_step
+from tszoo.models.complex_step import STEP, compiled, pullback
 from tszoo.models.factors import Factor, product
 from tszoo.models.operations import Compiled, OfFirst
 from tszoo.models.scales import Scale
-
-STEP = 1e-30
-compiled = njit(cache=True, error_model="numpy")
 
 
 @compiled
@@ -194,7 +190,7 @@ def _filter(ar: Array, ma: Array, delta: Array, data: Array, seen: Array) -> Arr
 
 @compiled
 def _values(
-    terms: Array, ar_lags: Array, ma_lags: Array, delta: Array, data: Array, seen: Array, _: Array
+    terms: Array, data: Array, _: Array, ar_lags: Array, ma_lags: Array, delta: Array, seen: Array
 ) -> Array:
     ar = _spread(terms.copy(), ar_lags.copy(), -1.0)
     ma = _spread(terms[len(ar_lags) :].copy(), ma_lags.copy(), 1.0)
@@ -205,32 +201,23 @@ def _values(
 def _slopes(
     cotangent: Array,
     terms: Array,
+    data: Array,
+    tangent: Array,
     ar_lags: Array,
     ma_lags: Array,
     delta: Array,
-    data: Array,
     seen: Array,
-    tangent: Array,
 ) -> Array:
-    found = np.zeros(len(terms))
-    for j in range(len(terms)):
-        moved, table = terms.astype(np.complex128), data.copy().astype(np.complex128)
-        moved[j] += STEP * 1j
-        for t in range(len(tangent) * (j == len(ar_lags) + len(ma_lags))):
-            table[t, -1] += STEP * 1j * tangent[t]
-        out = _values(moved, ar_lags, ma_lags, delta, table, seen, tangent)
-        for i in range(len(out)):
-            found[j] += cotangent[i] * out[i].imag / STEP
-    return found
+    return pullback(_values, cotangent, terms, data, tangent, (ar_lags, ma_lags, delta, seen))
 
 
 class KalmanSlopes(Compiled):
-    body = _slopes
+    body, uses = _slopes, (complex_step,)
 
 
 class Kalman(OfFirst):
     """The filter's output, as a function of the AR terms, the MA terms, and any one parameter of
-    which y is a function. The last input is y's derivative by that.
+    which y is a function. The third input is y's derivative by that.
     """
 
     body = _values
@@ -287,6 +274,10 @@ def one_step(
 
     terms, (unknown, tangent) = [ar_terms, ma_terms], f.tangent(y)
     data = pt.concatenate([np.nan_to_num(design[first:]), pt.as_tensor(f(y))[:, None]], axis=1)
-    flat = Kalman()(pt.concatenate([*terms, unknown]), ar_lags, ma_lags, delta, data, seen, tangent)
+    terms, tangent = pt.concatenate([*terms, unknown]), pt.as_tensor(tangent)[:, None]
+    flat = Kalman()(terms, data, tangent, ar_lags, ma_lags, delta, seen)
     table = flat.reshape((len(y), design.shape[1] + 2))[t]
     return first + t, f(y[t]) - table[:, -2] + (table[:, :-2] * beta).sum(axis=1), table[:, -1]
+
+
+# For Numba's cache, a checksum of the files that it calls: 2652983302

@@ -1,8 +1,7 @@
 """The likelihood of a declared dynamic linear model, with its states integrated out.
 
 This filter shares nothing with the analytic one, and is as plain as it can be: each step stacks
-rows whose cross-products are a covariance, and rotates them into a triangle. Its derivatives come
-from a complex step, as in `kalman`.
+rows whose cross-products are a covariance, and rotates them into a triangle.
 """
 
 from collections.abc import Sequence
@@ -15,7 +14,8 @@ from pytensor.tensor import TensorVariable
 from scipy.linalg import block_diag
 
 from tszoo.analytic.data.arguments import Array
-from tszoo.models.kalman import STEP, compiled
+from tszoo.models import complex_step
+from tszoo.models.complex_step import compiled, pullback
 from tszoo.models.operations import Compiled, OfFirst
 from tszoo.models.scales import Scale
 
@@ -96,12 +96,12 @@ def _filter(entries: Array, table: Array, times: Array, states: Array) -> Array:
         for j in range(n):
             root[i, j] = start[i * n + j] + (i == j) * wide[j] * np.sqrt(noise) / sizes[j]
 
-    found = np.zeros((len(table), 2), entries.dtype)
+    found, sds = np.zeros((len(table), 2), entries.dtype), np.sqrt(W[:n])
     for t in range(len(table)):
         if t:  # rows for G·C·G', for diag(W), and for each discount's share of the first
             rows, moved = np.zeros(((2 + len(deltas)) * n, n), entries.dtype), mean.copy()
             for j in range(n):
-                mean[j], rows[n + j, j] = 0, np.sqrt(W[j])
+                mean[j], rows[n + j, j] = 0, sds[j]
                 for h in range(n):
                     mean[j] += G[j * n + h] * moved[h]
                     for i in range(h + 1 if G[j * n + h] != 0 else 0):
@@ -135,13 +135,7 @@ def _filter(entries: Array, table: Array, times: Array, states: Array) -> Array:
 
 @compiled
 def _values(
-    terms: Array,
-    known: Array,
-    which: Array,
-    table: Array,
-    times: Array,
-    states: Array,
-    tangent: Array,
+    terms: Array, table: Array, _: Array, known: Array, which: Array, times: Array, states: Array
 ) -> Array:
     """`which` numbers from 1 the term that each entry is; the others are `known`."""
     entries = np.empty(len(known), terms.dtype)
@@ -154,33 +148,23 @@ def _values(
 def _slopes(
     cotangent: Array,
     terms: Array,
+    table: Array,
+    tangent: Array,
     known: Array,
     which: Array,
-    table: Array,
     times: Array,
     states: Array,
-    tangent: Array,
 ) -> Array:
-    found = np.zeros(len(terms))
-    for j in range(len(terms)):
-        moved, data = terms.astype(np.complex128), table.copy().astype(np.complex128)
-        moved[j] += STEP * 1j
-        for t in range(len(tangent) * (j == len(terms) - 1)):
-            for k in range(data.shape[1]):
-                data[t, k] += STEP * 1j * tangent[t, k]
-        out = _values(moved, known, which, data, times, states, tangent)
-        for i in range(len(out)):
-            found[j] += cotangent[i] * out[i].imag / STEP
-    return found
+    return pullback(_values, cotangent, terms, table, tangent, (known, which, times, states))
 
 
 class FilterSlopes(Compiled):
-    body = _slopes
+    body, uses = _slopes, (complex_step,)
 
 
 class Filter(OfFirst):
     """As a function of the model's unknown entries, and then of any one parameter of which the data
-    are a function. The last input is their derivative by that.
+    are a function. The third input is their derivative by that.
     """
 
     body = _values
@@ -276,11 +260,9 @@ def observe(
 
     fixed = np.nan_to_num(fixed[rows])
     table = pt.concatenate([fixed, with_lags(pt.as_tensor(f(filled)))], axis=1)
-    tangent = (
-        pt.concatenate([0 * fixed, with_lags(tangent)], axis=1) if moving else np.zeros((0, 0))
-    )
+    tangent = with_lags(tangent) if moving else np.zeros((0, 0))
     terms = pt.concatenate([pt.stack(terms), unknown])
-    flat = Filter()(terms, known, which, table, times, states, tangent)
+    flat = Filter()(terms, table, tangent, known, which, times, states)
     t = np.flatnonzero(times[:, 0] > 1)
     y, error, scale = y[first + t], flat[2 * t], flat[2 * t + 1] ** 0.5
     if isinstance(variance_discount, TensorVariable) or variance_discount < 1:
@@ -288,3 +270,6 @@ def observe(
         f.observe(y, pm.StudentT, nu=nu, mu=f(y) - error, sigma=scale)
     else:
         f.observe(y, pm.Normal, mu=f(y) - error, sigma=scale)
+
+
+# For Numba's cache, a checksum of the files that it calls: 2652983302

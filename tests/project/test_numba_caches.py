@@ -15,6 +15,8 @@ FILTER = "analytic/process/state_space/filtering.py"
 CALLS = {
     FILTER: [ARMA, *ROOTS],
     "analytic/process/state_space/smoothing.py": ROOTS,
+    "models/kalman.py": ["models/complex_step.py"],
+    "models/state_space.py": ["models/complex_step.py"],
     "models/fast/whitened.py": [ARMA],
     "models/fast/dynamic.py": [
         FILTER,
