@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from tszoo.analytic.data.arguments import Array, Seed, generator, number, one_of, vector, whole
+from tszoo.analytic.data.arguments import Array, Seed, generator, one_of, vector, whole
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.families.analysis import Analysis
 from tszoo.analytic.process.state_space.parts import Structure
@@ -66,11 +66,6 @@ class DLM(Dynamic):
         one_of("trend", self.trend, ["level", "linear", "damped", None])
         self._set(ar=whole("ar", self.ar, 0, MAX_AR), **dlm_parts.checked(self))
         self._check_dynamic()
-        structure = self.structure  # which refuses parts that do not go together
-        if self.scales is not None:
-            size = len(structure.layout().labels_of("v", "w"))
-            scales = vector("scales, for v and each w,", self.scales, size)
-            self._set(scales=tuple(number("each of the scales", each, 0) for each in scales))
 
     def declare(self, y: Array, x: pd.DataFrame | None) -> pm.Model:
         import pymc as pm

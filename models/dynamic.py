@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from tszoo.analytic.data.arguments import number
+from tszoo.analytic.data.arguments import number, vector
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.families.analysis import Analysis
 from tszoo.analytic.gaussian.laws import ByVariable
@@ -66,6 +66,11 @@ class Dynamic(WithOptions):
         self._check_options()
         if self.variance_discount is not None:
             self._set(variance_discount=as_discount("variance_discount", self.variance_discount))
+        structure = self.structure  # which refuses parts that do not go together
+        if self.scales is not None:
+            size = len(structure.layout().labels_of("v", "w"))
+            scales = vector("scales, for v and each w,", self.scales, size)
+            self._set(scales=tuple(number("each of the scales", each, 0) for each in scales))
 
     @property
     @abstractmethod

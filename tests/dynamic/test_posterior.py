@@ -208,11 +208,10 @@ def test_a_planted_fault_fails_the_check(plant, name, message, method, monkeypat
     assert message in str(check)
 
 
-def test_a_variance_that_the_analysis_loses_is_still_declared(monkeypatch):
+def test_a_variance_that_the_analysis_loses_cannot_pass_unseen(monkeypatch):
     season_is_frozen(monkeypatch)
-    case = CASES["dlm"]
-    assert case.model.bind(case.y, case.x).analysis.layout.coords["part"] == ["level"]
-    assert case.model.build(case.y, case.x).coords["part"] == ("level", "season")
+    with pytest.raises(ValueError, match="for v and each w"):
+        CASES["dlm"].fit()
 
 
 def chirp(n, seed):

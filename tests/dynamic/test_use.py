@@ -33,6 +33,7 @@ Y = noise(60, 1).cumsum()
         (lambda: tz.DLM(None, ar=1, discount=0.9), "nothing to discount"),
         (lambda: tz.DLM(dynamic="level"), "name of another part"),
         (lambda: tz.DLM(prior=tz.priors.Conjugate(0, 1, 1, 1)), "priors by variable"),
+        (lambda: tz.TVAR(2, scales=-1), "each of the scales"),
         (lambda: tz.TVAR(0), "order must be"),
         (lambda: tz.TVAR(2, variance_discount=0), "above 0 and at most 1"),
         (lambda: tz.DLM(dynamic="price").exact(Y), "no x was given"),
