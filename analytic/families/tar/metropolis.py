@@ -20,7 +20,7 @@ class _Chains:
         self.rng, self.shared, splits = rng, analysis.splits.regimes.shared, analysis.splits
         self.sorted, self.sums, self.root = (
             splits.sorted[0],
-            splits.cumulative(0),
+            splits.runs(0).sums,
             splits.factor.root,
         )
         k, priors = splits.factor.k, analysis.regime_priors

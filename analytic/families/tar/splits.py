@@ -18,9 +18,10 @@ from tszoo.analytic.data.layout import count, vectors
 from tszoo.analytic.families.tar.gap_prior import GapPrior
 from tszoo.analytic.families.tar.sample import Sample
 from tszoo.analytic.gaussian.conditional import batch_size
-from tszoo.analytic.gaussian.factor import Factor, log_det, running_gram, side_by_side
+from tszoo.analytic.gaussian.factor import Factor, log_det, side_by_side
 from tszoo.analytic.gaussian.laws import Law, log_laws
 from tszoo.analytic.gaussian.priors import Trimmed, Uniform
+from tszoo.analytic.gaussian.runs import Runs
 
 MAX_SPLITS = 8_000_000
 
@@ -41,7 +42,7 @@ class Splits:
         self.table = self.factor.whiten(np.column_stack([sample.design, sample.y]))
         self.order = np.argsort(sample.drivers, axis=1)
         self.sorted = np.take_along_axis(sample.drivers, self.order, axis=1)
-        self._lock, self._latest = threading.Lock(), (-1, np.zeros(0))
+        self._lock, self._latest = threading.Lock(), dict[int, Runs]()
 
     @cached_property
     def _edges(self) -> Array:
@@ -171,22 +172,22 @@ class Splits:
         candidates, log_prior = self.candidates
         return log_prior[self.find(splits, candidates)]
 
-    def cumulative(self, delay: int) -> Array:
-        """Cross-products of the first 0, 1, ..., n sorted rows. One delay's are held at a time."""
+    def runs(self, delay: int) -> Runs:
+        """Of the sorted rows. One delay's are held at a time."""
         with self._lock:
-            if self._latest[0] != delay:
-                self._latest = delay, running_gram(self.table[self.order[delay]])
-            return self._latest[1]
+            if delay not in self._latest:
+                self._latest = {delay: Runs(self.factor, self.table[self.order[delay]])}
+            return self._latest[delay]
 
     def regime(self, splits: Array, j: int) -> Factor:
         """Regime j's regression under each split."""
         start = splits[:, j] if j else np.zeros(len(splits), dtype=int)
         stop = splits[:, j + 1] if j + 1 < len(self.columns) else np.full(len(splits), self.n)
-        gram = np.empty((len(splits), *self.factor.root.shape))
+        root = np.empty((len(splits), *self.factor.root.shape))
         for delay in np.flatnonzero(np.bincount(splits[:, 0])).tolist():
-            sums, mine = self.cumulative(delay), np.flatnonzero(splits[:, 0] == delay)
-            gram[mine] = sums.take(stop[mine], axis=0) - sums.take(start[mine], axis=0)
-        return self.factor.from_gram(gram, stop - start).select(self.columns[j])
+            mine = np.flatnonzero(splits[:, 0] == delay)
+            root[mine] = self.runs(delay).factor(start[mine], stop[mine]).root
+        return Factor(root, stop - start).select(self.columns[j])
 
     def block_factors(self, splits: Array) -> list[Factor]:
         parts = [self.regime(splits, j) for j in range(len(self.columns))]
