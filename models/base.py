@@ -73,6 +73,10 @@ class Model(ABC):
         """
         return self
 
+    def lengthened(self, data: Data) -> Self:
+        """A resolved model, for data that go on further. Its prior must stay as it is."""
+        return self
+
     @property
     def _transform(self) -> Any:
         """The option, in a family that declares its model on such a scale."""
@@ -253,7 +257,7 @@ class Bound[M: Model]:
                 analysis.log_jacobian += float(f.log_slope(data.window.y[times]).sum())
             else:
                 analysis = self.analysis.appended(data, times)
-        return Bound(self.model, self.resolved, data, analysis)
+        return Bound(self.model, self.resolved.lengthened(data), data, analysis)
 
     def __reduce__(self) -> tuple[type[Self], tuple[Model, Model, Data]]:
         return type(self), (self.model, self.resolved, self.data)

@@ -59,7 +59,10 @@ def draw(
     if analysis is not None:
         size = len(analysis.prior.layout.labels)
         within_memory("the draws", 10 * chains * draws * size, "ask for fewer")
-    posterior = bound.require_analysis().posterior if method == "exact" else bound.posterior
+    if (cannot := analysis and analysis.why_not_nuts) and method == "nuts":
+        raise ValueError(f"{cannot}: give one number, or leave method= out for exact draws")
+    only_exact = method == "exact" or cannot
+    posterior = bound.require_analysis().posterior if only_exact else bound.posterior
     if analysis is not None:
         analysis.review()
 
@@ -78,6 +81,8 @@ def draw(
 
     if posterior and method == "exact":
         return exact_draws(posterior)
+    if posterior and cannot:  # which is no surprise, and so is not logged
+        return exact_draws(posterior) | {"why_exact": f"This fit holds exact draws: {cannot}."}
     if posterior and analysis and method is None and analysis.nuts_work > MAX_NUTS_WORK:
         why = "NUTS would be slow on this problem. Pass method='nuts' to run it."
         return exact_draws(posterior, f"This fit holds exact draws: {why}")

@@ -41,6 +41,8 @@ class Forecast(Displayed):
     """The share of the posterior that would have run away, and that the paths leave out."""
     heavy: bool = False
     """Whether the tails may be too heavy for a mean or an sd to exist."""
+    jumps: bool = False
+    """Whether a few paths are meant to leave the rest, as at a new break."""
 
     @property
     def _paths(self) -> Array:
@@ -53,7 +55,7 @@ class Forecast(Displayed):
         those are of the paths clipped to their central 99%. If even that leaves them unstable,
         they are NaN.
         """
-        columns, _, wild = describe(self._paths, prob, self.heavy)
+        columns, _, wild = describe(self._paths, prob, self.heavy, self.jumps)
         if share := np.isinf(self._paths).any(axis=1).mean():
             warn(
                 f"{share:.1%} of the paths pass every finite value, as a negative power allows, "
@@ -88,7 +90,7 @@ class Forecast(Displayed):
     def _display(self) -> tuple[str, pd.DataFrame | None, list[str]]:
         table = self.summary()
         more = [f"The first 24 of {len(table):,} steps; summary() has all."] * (len(table) > 24)
-        if steps := describe(self._paths, 0.95, self.heavy)[1].sum():
+        if steps := describe(self._paths, 0.95, self.heavy, self.jumps)[1].sum():
             more.append(
                 f"The tails are heavy: at {steps} of the {len(table)} steps, the mean and sd are "
                 "of the paths clipped to their central 99%."
@@ -179,7 +181,9 @@ def forecast(
     x = _with_future(bound, x, index, _start(bound))
     paths, set_aside = future_paths(bound, parameters, steps, x, keep_explosive, rng)
     heavy = not bound.gaussian or bound.process.heavy
-    return Forecast(over_time(paths, shape, index, series.name), set_aside, heavy)
+    return Forecast(
+        over_time(paths, shape, index, series.name), set_aside, heavy, bound.process.jumps
+    )
 
 
 def _start(bound: Bound) -> int:
@@ -201,6 +205,7 @@ def future_paths(
     if not keep_explosive and (wild := runs_away(bound, parameters, length)).any():
         chosen[wild] = np.resize(rng.permutation(chosen[~wild]), wild.sum())
         parameters = subset(parameters, chosen)
+    parameters = bound.process.with_future(parameters, range(start, start + length), rng)
     paths = _paths(bound, parameters, y[:start], x, length, rng)[:, -steps:]
     if bound.process.drifts and not keep_explosive:
         _replace(paths, wild := _ran_away(bound, paths), rng)

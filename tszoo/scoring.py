@@ -14,7 +14,6 @@ from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.layout import vectors
 from tszoo.analytic.families.analysis import OneRegression
 from tszoo.analytic.posterior.base import Posterior
-from tszoo.analytic.posterior.mixture import Mixture
 from tszoo.analytic.posterior.weighted import Weights
 from tszoo.diagnostics import ess
 from tszoo.fits.base import Fit
@@ -106,7 +105,7 @@ class History:
         self.refits: dict[int, Array] = {}
         """By the row at which each starts, its draws' log-likelihoods from there on."""
         self._evidence: dict[int, tuple[float, float]] = {}
-        self.has_evidence = isinstance(bound.posterior, Mixture)
+        self.has_evidence = bool(bound.posterior and bound.posterior.nested)
         try:
             head = bound.data.head(first)
             self.model = bound.model.bind(head.series, head.regressors).resolved
@@ -135,7 +134,9 @@ class History:
         if self.has_evidence and found.bound.posterior:
             self.evidence(row, found.bound.posterior)
         self.refits = {at: table[:, : row - at].copy() for at, table in self.refits.items()}
-        self.refits[row] = pointwise(self.bound, found.parameters, self.times[row:])
+        later = range(self.times[row], self.bound.data.length)
+        parameters = self.bound.process.with_future(found.parameters, later, self.rng)
+        self.refits[row] = pointwise(self.bound, parameters, self.times[row:])
         return found
 
     def sampled_scores(self) -> Array:

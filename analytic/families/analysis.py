@@ -34,6 +34,8 @@ class Analysis[P: Posterior](ABC):
     regions: Mapping[str, Region] = {}
     log_jacobian = 0.0
     """If its data have been transformed: what takes a log-likelihood back to their own units."""
+    why_not_nuts: str | None = None
+    """If NUTS cannot sample this model at all."""
 
     @abstractmethod
     def _solve(self) -> P: ...

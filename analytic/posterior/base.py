@@ -62,6 +62,8 @@ class Posterior(Displayed):
     """Of prior × likelihood, on the scale of the model."""
     log_jacobian = 0.0
     log_evidence_error = 0.0
+    nested = False
+    """Whether a longer series' evidence, over this one's, is a good measure of its predictions."""
     derived: Mapping[str, Ratio] = {}
     """Functions of the parameters that have marginals too."""
 

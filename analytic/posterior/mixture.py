@@ -32,6 +32,7 @@ class Mixture(Posterior):
 
     states: Array
     weights: Array
+    nested = True
 
     def __init__(self, prior: JointPrior, blocks: Sequence[Block], data: Data, rows: int) -> None:
         super().__init__(prior, data, rows)

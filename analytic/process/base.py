@@ -61,6 +61,8 @@ class Process(ABC):
     noise: ProcessNoise = NORMAL
     heavy = False
     """Whether paths can have heavy tails under normal noise, as when variances drift."""
+    jumps = False
+    """Whether a few paths are meant to leave the rest, as at a new break."""
     drifts = False
     """Whether its dynamics change along a path, so that `growth` cannot tell if one runs away."""
 
@@ -79,6 +81,12 @@ class Process(ABC):
     def shocks(self, parameters: Parameters, steps: int, rng: np.random.Generator) -> Array:
         """What `paths` needs for some steps: standard normal, unless the noise is another."""
         return self.noise.shocks(parameters, steps, rng)
+
+    def with_future(
+        self, parameters: Parameters, times: range, rng: np.random.Generator
+    ) -> Parameters:
+        """With a draw of any that belong to some times after the data, as new breaks do."""
+        return parameters
 
     def growth(self, parameters: Parameters, data: Data, steps: int) -> Array:
         """The log of the factor by which each draw's paths grow over some steps.

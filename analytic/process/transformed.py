@@ -64,7 +64,7 @@ class Transformed(Process):
     def __init__(self, inner: Process, f: Transform) -> None:
         self.inner, self.f = inner, f
         self.lags, self.x_lags, self.noise = inner.lags, inner.x_lags, inner.noise
-        self.drifts = inner.drifts
+        self.drifts, self.jumps = inner.drifts, inner.jumps
         self.filters, self.state_size = inner.filters or isinstance(f, BoxCox), inner.state_size
 
     def needs(self, x: Array | None) -> Any:
@@ -133,6 +133,11 @@ class Transformed(Process):
             return self.f, parameters
         f = replace(self.f, power=float(np.median(parameters["lambda"])))
         return f, self.inner.rescaled(parameters, f.forward, x)
+
+    def with_future(
+        self, parameters: Parameters, times: range, rng: np.random.Generator
+    ) -> Parameters:
+        return self.inner.with_future(parameters, times, rng)
 
     def growth(self, parameters: Parameters, data: Data, steps: int) -> Array:
         f, own = self.at_median(parameters, data.x)

@@ -41,11 +41,13 @@ class FastForm:
     """For a sum over splits: the rest of the parameters, given the split of each draw."""
     splits: int = 1
     log_recovered: Callable[[Array, Parameters], Array] = lambda chosen, parameters: np.zeros(1)
-    """The density of what `recover` draws."""
+    """The density of what `recover` or `complete` draws."""
     target_accept: float = 0.8
     highest_accept: float = 1.0
     lengths: Mapping[str, str] = field(default_factory=dict)
     """For those of the table whose length is not that of the others, a name for it."""
+    complete: Callable[[Parameters, np.random.Generator], Parameters] = lambda found, rng: {}
+    """Any parameters that `density` sums out by itself, drawn given the others."""
 
     @property
     def size(self) -> int:
@@ -104,7 +106,8 @@ class FastForm:
         rest = (
             {} if self.recover is None else self.recover(stored[:, self.size - 1].astype(int), rng)
         )
-        return self.layout.unpack(packed) | rest
+        found = self.layout.unpack(packed) | rest
+        return found | self.complete(found, rng)
 
 
 def times(matrix: TensorVariable, vector: TensorVariable) -> TensorVariable:

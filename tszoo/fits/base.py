@@ -117,6 +117,11 @@ class Fit[M: Model](Displayed):
         return self.layout.by_label(self.parameters)
 
     @property
+    def main_labels(self) -> list[str]:
+        """Those that a display shows: all, unless some belong to parts that may not be there."""
+        return self.layout.labels
+
+    @property
     def ratios(self) -> Mapping[str, Ratio]:
         """Functions of the parameters that belong in a summary."""
         return {}
@@ -139,7 +144,7 @@ class Fit[M: Model](Displayed):
 
         As in `exact.summary()`, a moment that diverges is inf, and one that is undefined is NaN.
         """
-        ends, draws = tails(prob), self.draws | self.derived()
+        ends, draws = tails(prob), self._summarised()
         values = np.array(list(draws.values()), dtype=float)
         moments = np.array([np.nanmean(values, axis=1), np.nanstd(values, axis=1)]).T
         for row, label in zip(moments, draws):
@@ -154,6 +159,10 @@ class Fit[M: Model](Displayed):
             columns |= {f"ess_{kind}": ess(chains, kind) * share for kind in ("bulk", "tail")}
             columns["r_hat"] = r_hat(chains)
         return pd.DataFrame(columns, list(draws)).loc[own_first(list(draws))]
+
+    def _summarised(self) -> Draws:
+        """A draw that is NaN does not count."""
+        return self.draws | self.derived()
 
     def _missing_moments(self, label: str) -> tuple[float, float] | None:
         if posterior := self.bound.posterior:
@@ -371,6 +380,10 @@ class Fit[M: Model](Displayed):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_prior"}
 
+    def _discrete_notes(self) -> list[str]:
+        draws = self.draws
+        return [chances(label, *np.unique_counts(draws[label])) for label in self.layout.discrete]
+
     def _display(self) -> tuple[str, pd.DataFrame | None, list[str]]:
         chains, draws = self._shape
         title = f"{self.model!r} fitted to {self.bound.data.describe(len(self.bound.times))}"
@@ -387,10 +400,8 @@ class Fit[M: Model](Displayed):
             method += ". The audit against the declaration FAILED, see fit.check()"
         else:  # the audit imports PyMC, which an exact fit should not wait for
             method += ". fit.check() audits them against the declaration"
-        table = self.summary().drop(self.layout.discrete)
-        notes = [
-            chances(label, *np.unique_counts(self.draws[label])) for label in self.layout.discrete
-        ]
+        hidden = {*self.layout.labels} - {*self.main_labels} | {*self.layout.discrete}
+        table, notes = self.summary().drop(list(hidden), errors="ignore"), self._discrete_notes()
         for column in table.columns.intersection(["ess_bulk", "ess_tail", "r_hat"]):
             table[column] = table[column].map(("{:.3f}" if column == "r_hat" else "{:.0f}").format)
         notes += [*self.notes(), f"Calendar: {self.bound.data.series.calendar}"]

@@ -21,7 +21,7 @@ _METHODS = {"nuts": "NUTS draws", "metropolis": "Metropolis draws", "exact": "ex
 def posterior(fit: Fit, labels: str | Sequence[str] | None = None, *, axes: Any = None) -> Array:
     """A histogram of the draws under the exact density, for each parameter or for `labels`."""
     require_fit("posterior", fit)
-    chosen = [labels] if isinstance(labels, str) else list(labels or fit.layout.labels)
+    chosen = [labels] if isinstance(labels, str) else list(labels or fit.main_labels)
     for label in chosen:
         require_label(fit, label)
     own, exact, draws = axes is None, exact_of(fit), fit.draws
