@@ -15,7 +15,7 @@ test: $(UV)
 
 test-all: $(UV)
 	$(SYNC) --group test
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lab: $(UV)
 	$(SYNC) --group lab
