@@ -66,7 +66,7 @@ class Priors:
         self.regime = np.concatenate([np.repeat(range(len(priors)), count) for count in counts])
         self.declared: list[TensorVariable] = []
         if self.given:
-            means, scales = zip(*map(_moments, self.given, counts.sum(axis=0)))
+            means, scales = zip(*map(moments, self.given, counts.sum(axis=0)))
             order = np.argsort(np.argsort(self.regime, kind="stable"))  # by name, not by regime
             self.mean = np.concatenate(means)[order]
             self.chol = np.linalg.cholesky(block_diag(*scales)[np.ix_(order, order)])
@@ -128,7 +128,7 @@ class Priors:
         return pm.MvNormal, {"mu": mu.reshape(shape), "chol": sd.reshape((*shape, 1)) * chol}
 
 
-def _moments(prior: Conjugate | Independent, size: int) -> tuple[Array, Array]:
+def moments(prior: Conjugate | Independent, size: int) -> tuple[Array, Array]:
     """The coefficients' mean, and their covariance: in units of v, if the prior is conjugate."""
     if isinstance(prior, Conjugate):
         mean, scale = prior.m0, np.array(prior.C0)

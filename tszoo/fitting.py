@@ -13,6 +13,7 @@ from tszoo.drawing import draw, settings
 from tszoo.fits import (
     ARFit,
     ARIMAFit,
+    BreaksFit,
     DLMFit,
     Fit,
     RegressionFit,
@@ -21,7 +22,7 @@ from tszoo.fits import (
     TVARFit,
     fit_class,
 )
-from tszoo.models import AR, ARIMA, DLM, TAR, TVAR, Model, Regression, Sinusoid
+from tszoo.models import AR, ARIMA, DLM, TAR, TVAR, Breaks, Model, Regression, Sinusoid
 from tszoo.models.base import Bound
 
 
@@ -47,6 +48,8 @@ def fit(model: TAR, y: Any, x: Any = None, **options: Unpack[_Options]) -> TARFi
 def fit(model: DLM, y: Any, x: Any = None, **options: Unpack[_Options]) -> DLMFit: ...
 @overload
 def fit(model: TVAR, y: Any, x: Any = None, **options: Unpack[_Options]) -> TVARFit: ...
+@overload
+def fit(model: Breaks, y: Any, x: Any = None, **options: Unpack[_Options]) -> BreaksFit: ...
 @overload
 def fit[M: Model](model: M, y: Any, x: Any = None, **options: Unpack[_Options]) -> Fit[M]: ...
 def fit(  # type: ignore[misc]

@@ -22,6 +22,7 @@ from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.regressors import Regressors
 from tszoo.analytic.data.series import Series
 from tszoo.analytic.data.timeline import Timeline
+from tszoo.analytic.families.breaks.prior import SegmentPrior
 from tszoo.analytic.families.tar.regimes import RecordedPartition
 from tszoo.analytic.gaussian.laws import ByVariable, Gamma, Law
 from tszoo.analytic.gaussian.priors import RegimePrior, Trimmed
@@ -52,6 +53,7 @@ _CLASSES = (
     RecordedPartition,
     Gamma,
     RegimePrior,
+    SegmentPrior,
     Trimmed,
 )
 

@@ -92,7 +92,7 @@ class RegressionPrior:
         return normal + self.log_det + self.noise.log_density(np.log(v)) - np.log(v)
 
 
-def _freeze(prior: Any, name: str, most_axes: int) -> Array:
+def freeze(prior: Any, name: str, most_axes: int) -> Array:
     """Store an array argument as nested tuples, so that priors compare, hash and print."""
 
     def tuples(value: Any) -> Any:
@@ -139,10 +139,10 @@ class Conjugate:
     """Of that posterior's series. Its waves count t from the first row."""
 
     def __post_init__(self) -> None:
-        _freeze(self, "m0", 1)
+        freeze(self, "m0", 1)
         object.__setattr__(self, "n0", number("n0", self.n0, 0))
         object.__setattr__(self, "d0", number("d0", self.d0, 0))
-        scale = _freeze(self, "C0", 2)
+        scale = freeze(self, "C0", 2)
         self._upper_factor(scale if scale.ndim == 2 else np.diag(np.atleast_1d(scale)))
 
     @property
@@ -208,8 +208,8 @@ class Independent:
     noise: Noise
 
     def __post_init__(self) -> None:
-        _freeze(self, "mean", 1)
-        if (_freeze(self, "sd", 1) <= 0).any():
+        freeze(self, "mean", 1)
+        if (freeze(self, "sd", 1) <= 0).any():
             raise ValueError(f"sd must be positive, got {self.sd}")
         if not isinstance(self.noise, InverseGamma | HalfNormal | HalfCauchy):
             raise ValueError(
@@ -240,7 +240,7 @@ class RegimePrior:
 
     def __post_init__(self) -> None:
         for name, axes in (("phi_mean", 1), ("phi_factor", 2), ("levels", 1)):
-            _freeze(self, name, axes)
+            freeze(self, name, axes)
 
     def __repr__(self) -> str:
         return self.text

@@ -4,11 +4,13 @@ from typing import Any
 
 from tszoo.analytic.extended.analysis import Extended
 from tszoo.analytic.families.analysis import Analysis, OneRegression
+from tszoo.analytic.families.breaks.analysis import BreaksAnalysis
 from tszoo.analytic.families.dynamic.analysis import DynamicAnalysis
 from tszoo.analytic.families.regression import Differenced
 from tszoo.analytic.families.sinusoid import UnknownFrequency
 from tszoo.analytic.families.stationary import StationaryAnalysis
 from tszoo.analytic.families.tar.analysis import TARAnalysis
+from tszoo.models.fast.breaks import fast_breaks
 from tszoo.models.fast.dynamic import fast_dynamic
 from tszoo.models.fast.extended import fast_extended
 from tszoo.models.fast.form import FastForm
@@ -31,6 +33,8 @@ def fast_form(analysis: Analysis[Any] | None) -> FastForm | None:
             return fast_extended(analysis)
         case DynamicAnalysis():
             return fast_dynamic(analysis)
+        case BreaksAnalysis() if not analysis.why_no_posterior:
+            return fast_breaks(analysis)
         case TARAnalysis():
             return fast_threshold(analysis.posterior)
     return None

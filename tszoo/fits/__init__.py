@@ -1,15 +1,17 @@
 """What `tz.fit` and `tz.load` return: a `Fit`, with a subclass for each family."""
 
 from tszoo.fits.base import Fit
+from tszoo.fits.breaks import BreaksFit
 from tszoo.fits.dynamic import DLMFit, TVARFit
 from tszoo.fits.linear import ARFit, ARIMAFit, RegressionFit, SinusoidFit
 from tszoo.fits.tar import TARFit
-from tszoo.models import AR, ARIMA, DLM, TAR, TVAR, Regression, Sinusoid
+from tszoo.models import AR, ARIMA, DLM, TAR, TVAR, Breaks, Regression, Sinusoid
 from tszoo.models.base import Bound
 
 __all__ = [
     "ARFit",
     "ARIMAFit",
+    "BreaksFit",
     "DLMFit",
     "Fit",
     "RegressionFit",
@@ -26,6 +28,7 @@ _CLASSES: dict[type, type[Fit]] = {
     TAR: TARFit,
     DLM: DLMFit,
     TVAR: TVARFit,
+    Breaks: BreaksFit,
 }
 
 

@@ -10,10 +10,12 @@ from tszoo.plots.densities import density, posterior
 from tszoo.plots.drift import periods, spectrogram, states
 from tszoo.plots.paths import series
 from tszoo.plots.responses import effect, impulse_response
+from tszoo.plots.segments import breaks
 from tszoo.plots.thresholds import lag_scatter, regimes, threshold
 
 __all__ = [
     "acf",
+    "breaks",
     "components",
     "density",
     "effect",

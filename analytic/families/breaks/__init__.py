@@ -1,0 +1,1 @@
+"""Structural breaks: a regression that changes at unknown times."""

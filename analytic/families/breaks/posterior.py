@@ -1,0 +1,195 @@
+"""The posterior of a model with breaks."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from tszoo.analytic.data.arguments import (
+    Array,
+    Draws,
+    NoExactPosterior,
+    Parameters,
+    percent_labels,
+    tails,
+)
+from tszoo.analytic.data.dataset import Data
+from tszoo.analytic.data.layout import own_first, subset
+from tszoo.analytic.families.breaks.prior import BreaksPrior
+from tszoo.analytic.families.breaks.sampler import Pool, Sampler
+from tszoo.analytic.marginals.base import Discrete, Marginal
+from tszoo.analytic.posterior.base import Posterior, table
+from tszoo.analytic.posterior.weighted import SPARE, Weights
+
+POOL = 16_384
+"""The draws from which a segment's marginals come."""
+MOST_SHOWN = 8
+"""Segments, in a display."""
+
+
+class BreaksPosterior(Posterior):
+    """Unless the segments share a parameter, the probabilities of the breaks are exact sums."""
+
+    def __init__(self, prior: BreaksPrior, data: Data, sampler: Sampler) -> None:
+        super().__init__(prior, data, len(prior.times))
+        self._prior, self._sampler, self.nested = prior, sampler, prior.open
+        self.log_integral = sampler.sums[0].log_evidence
+        self.accuracy = f"The segments' marginals are from {POOL:,} independent draws"
+        if sampler.weighted:
+            weights, self.route = self._pool.weights, "the importance-sampled posterior"
+            if fault := weights.fault(weights.size):
+                raise NoExactPosterior(
+                    f"there is no exact posterior, because the importance weights are poor: {fault}"
+                    ". With changes='both' the sum needs no weights"
+                )
+            self.log_integral, self.log_evidence_error = weights.log_mean, weights.log_mean_error
+            self.accuracy = (
+                f"By importance sampling of what is shared: {weights.accuracy(weights.size)}"
+            )
+
+    @cached_property
+    def _pool(self) -> Pool:
+        return self._sampler.draw(POOL, np.random.default_rng(0))
+
+    @cached_property
+    def _pooled(self) -> Parameters:
+        return self._prior.named(*self._pool[:3], np.random.default_rng(0))
+
+    @cached_property
+    def _values(self) -> Draws:
+        return self.layout.by_label(self._pooled)
+
+    @cached_property
+    def _breaks(self) -> Array:
+        """In each draw of the pool."""
+        return (self._pool.edges[:, 1:] < self._rows).sum(axis=1)
+
+    @cached_property
+    def _starts(self) -> Array:
+        """The probability that each later segment starts at each row."""
+        if not self._sampler.weighted:
+            return self._sampler.sums[0].starts()
+        share, n = self._pool.weights.share, self._rows
+        found = [np.bincount(own, share, n + 1)[:n] for own in self._pool.edges.T[1:-1]]
+        return np.reshape(found, (-1, n))
+
+    def count_probabilities(self) -> pd.Series:
+        """Of each number of breaks."""
+        found, counts = self._sampler.counts, list(self._prior.counts)
+        if self._sampler.weighted:
+            found = np.bincount(self._breaks, self._pool.weights.share, len(found))
+        return pd.Series(found[counts], pd.Index(counts, name="breaks"), name="probability")
+
+    @property
+    def likeliest(self) -> int:
+        """The most probable number of breaks."""
+        return int(self.count_probabilities().idxmax())
+
+    def break_probabilities(self) -> pd.Series:
+        """For every time, the probability that it is the first of a new segment."""
+        found = np.zeros(self.data.length)
+        found[self._prior.times] = self._starts.sum(axis=0).clip(0, 1)
+        return pd.Series(found, self.data.series.index, name="probability")
+
+    def _marginal(self, label: str) -> Marginal:
+        if label == "breaks":
+            chances = self.count_probabilities()
+            return Discrete(chances.index.to_numpy(), chances.to_numpy())
+        if label not in self.layout.discrete:
+            return self._pool.weights.marginal(self._values[label])
+        own = self._starts[self.layout.labels_of("start").index(label)]
+        chances = np.r_[1 - own.sum(), own]  # with that of there being no such segment
+        return Discrete(np.r_[0, self._prior.times][chances > 1e-9], chances[chances > 1e-9])
+
+    def effective(self, label: str) -> Array:
+        if label in self.layout.discrete and not self._sampler.weighted:
+            return super().effective(label)
+        if not self._sampler.weighted:
+            return np.full(4, POOL)
+        return self._pool.weights.effective(self._values[label])
+
+    def _sample(self, size: int, rng: np.random.Generator) -> Parameters:
+        if not self._sampler.weighted:
+            return self._prior.named(*self._sampler.draw(size, rng)[:3], rng)
+        pool = self._pool
+        if (more := SPARE * size / pool.weights.size) > 1:
+            pool = self._sampler.draw(int(more * POOL), rng)
+        chosen = pool.weights.resample(size, rng)
+        return self._prior.named(pool.edges[chosen], pool.beta[chosen], pool.v[chosen], rng)
+
+    def log_density(self, parameters: Parameters) -> Array:
+        start, beta, v = self._prior.terms.split(parameters)
+        of_rate = self._prior.log_rate(parameters["rate"], np.count_nonzero(start, axis=1))
+        return (
+            self._sampler.log_joint(self._prior.edges(start), beta, v) + of_rate - self.log_integral
+        )
+
+    def in_use(self, segments: int | None = None) -> list[str]:
+        """The labels, but for starts, of the likeliest number of segments, or of the first few."""
+        breaks = self.likeliest if segments is None else min(self.likeliest, segments - 1)
+        labels = self._prior.terms.layout([breaks]).labels + self.layout.labels_of("breaks")
+        return own_first([label for label in labels if not label.startswith("start[")])
+
+    def by_segment(self, label: str) -> bool:
+        name = label.partition("[")[0]
+        return "segment" in self.layout.variables[name].coords
+
+    def given_likeliest(self, label: str) -> Marginal:
+        """A segment's parameter, given the likeliest number of breaks. Others are as they are."""
+        if len(self._prior.counts) == 1 or not self.by_segment(label):
+            return self.marginal(label)
+        own = self._breaks == self.likeliest
+        return Weights(self._pool.weights.log[own]).marginal(self._values[label][own])
+
+    def summary(self, prob: float = 0.95) -> pd.DataFrame:
+        """Each parameter's mean, standard deviation and central interval.
+
+        A segment's parameters are given the most probable number of breaks.
+        """
+        ends, labels = tails(prob), self.in_use()
+        each = map(self.given_likeliest, labels)
+        values = [[own.mean(), own.std(), *own.ppf(ends)] for own in each]
+        return table(np.array(values), labels, ["mean", "sd", *percent_labels(ends)])
+
+    def dates(self, prob: float = 0.95) -> pd.DataFrame:
+        """Given the likeliest number of breaks: each segment's median start, and its interval."""
+        own, ends = self._breaks == self.likeliest, tails(prob)
+        share, rows = self._pool.weights.share[own], []
+        for starts in self._pool.edges[own, : self.likeliest + 1].T:
+            marginal = Discrete(np.arange(self._rows), np.bincount(starts, share, self._rows))
+            rows.append(marginal.ppf([0.5, *ends]))  # modes could tie, or be out of order
+        times = self._prior.times[np.array(rows, int)]
+        names = ["start", *(f"start {end}" for end in percent_labels(ends))]
+        columns = {name: self.data.series.index[at] for name, at in zip(names, times.T)}
+        return pd.DataFrame(columns, pd.RangeIndex(1, len(rows) + 1, name="segment"))
+
+    def segments(self, prob: float = 0.95) -> pd.DataFrame:
+        """`dates`, with the posterior means of each segment's parameters."""
+        terms, own = self._prior.terms, self._breaks == self.likeliest
+        _, beta, v = terms.split(subset(self._pooled, own))
+        beta, v = (np.average(each, 0, self._pool.weights.share[own]) for each in (beta, v))
+        means = dict(zip([*terms.one_segment.labels, "v"], [*beta.T, v]))
+        size = self.likeliest + 1
+        return self.dates(prob).assign(
+            **{name: np.resize(each, size) for name, each in means.items()}
+        )
+
+    def describe(self) -> list[str]:
+        """The number of breaks and their times, in words."""
+        lines, dates = [], self.dates()[1:]
+        if several := len(self._prior.counts) > 1:
+            lines.append(self.marginal("breaks").describe("breaks"))
+        if len(dates):
+            each = [f"{at} ({low} to {high})" for at, low, high in dates.astype(str).to_numpy()]
+            text = ", ".join(each[: MOST_SHOWN - 1] + ["..."] * (len(each) >= MOST_SHOWN))
+            lines.append(f"New segments start at {text}, with 95% intervals")
+        if several:
+            lines.append(f"The segments are given {self.likeliest} break(s), the likeliest number")
+        more = f"The first {MOST_SHOWN} segments are shown; segments() and summary() have all"
+        return lines + [more] * (self.likeliest >= MOST_SHOWN)
+
+    def _display(self) -> tuple[str, pd.DataFrame | None, list[str]]:
+        shown = [label for label in self.in_use(MOST_SHOWN) if label != "breaks"]
+        notes = [*self.describe(), f"Prior: {self.prior}", self.accuracy]
+        title = f"{self.kind} posterior for {self.data.describe(self._rows)}"
+        return title, self.summary().loc[shown], notes
