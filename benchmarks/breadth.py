@@ -113,6 +113,8 @@ def jobs() -> Iterator[tuple[str, Job]]:
         yield f"`{model!r}` `mle`", on_data(kind, model.mle)
         yield f"`{model!r}` `fit`", on_data(kind, partial(fit, model))
         yield f"`{model!r}` `states`", on_fit(model, kind, lambda f: f.states())
+    for model in (tz.Breaks(), tz.Breaks(2), tz.Breaks(changes="variance")):
+        yield f"`{model!r}` `fit`", _slow(on_data("ar", partial(fit, model)), 10_000)
     for model in (tz.AR(2, transform="log"), tz.AR(2, transform="boxcox")):
         yield f"`{model!r}` `fit`", _slow(on_data("positive", partial(fit, model)), 10_000)
     laplace = tz.AR(2, prior={"phi": pm.Laplace.dist(0, 1)})

@@ -23,6 +23,10 @@ def noise(*shape: int) -> Any:
     return np.random.default_rng(shape).standard_normal(shape)
 
 
+def wandering(n: int) -> Any:
+    return noise(n) + noise(n + 1)[1:].cumsum()
+
+
 def fit(model: tz.Model, *data: Any, draws: int = 1000) -> tz.Fit:
     return tz.fit(model, *data, method="exact", draws=draws, seed=0)
 
@@ -33,6 +37,14 @@ def used(model: tz.Model, *data: Any, draws: int = 1000) -> Callable[[], Any]:
     def call() -> Any:
         found = fit(model, *data, draws=draws)
         return str(found), found.forecast(2, *(x[:2] for x in data[1:])), found.check()
+
+    return call
+
+
+def with_states(model: tz.Model, y: Any) -> Callable[[], Any]:
+    def call() -> Any:
+        found: Any = fit(model, y, draws=100)
+        return str(found), found.forecast(2), found.check(), found.states()
 
     return call
 
@@ -65,6 +77,15 @@ CASES = {
     "AR(2) with t noise, rows": Case(
         990_000, lambda n: used(tz.AR(2, noise="t"), noise(n), draws=100)
     ),
+    "local level, rows": Case(1_000_000, lambda n: with_states(tz.DLM(), wandering(n))),
+    "discounted DLM of 24 states, rows": Case(
+        314_000, lambda n: with_states(tz.DLM(period=24, discount=0.999), wandering(n))
+    ),
+    "TVAR(40), rows": Case(
+        395_000,
+        lambda n: with_states(tz.TVAR(40, discount=0.9999, variance_discount=0.99), noise(n)),
+    ),
+    "breaks, rows": Case(20_000, lambda n: used(tz.Breaks(), noise(n))),
     "draws a chain": Case(1_550_000, lambda n: used(tz.AR(2), noise(100), draws=n)),
     "forecast, steps": Case(
         15_500, lambda n: then(fit(tz.TAR(2), noise(99)), lambda f: f.forecast(n).summary())

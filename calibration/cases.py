@@ -8,7 +8,7 @@ import pymc as pm
 from scipy import special, stats
 
 import tszoo as tz
-from calibration import dynamic
+from calibration import breaks, dynamic
 from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.process.transforms import BoxCox
 from tszoo.priors import Conjugate, HalfCauchy, HalfNormal, Independent, InverseGamma, Uniform
@@ -25,6 +25,11 @@ PYMC = {
     "v": pm.LogNormal.dist(0, 0.5),
 }
 SCIPY = {"intercept": stats.uniform(-1, 2), "phi": stats.laplace(0, 0.25), "v": stats.lognorm(0.5)}
+UP_TO_FOUR: dict[str, Any] = {
+    "breaks": range(5),
+    "rate": (2, 60),
+    "prior": Conjugate(0, [4, 0.05], 5, 5),
+}
 DISCOUNTS = {
     "v": SCIPY["v"],
     "discount": stats.uniform(0.95, 0.05),
@@ -145,6 +150,17 @@ CASES = [
         laws=DISCOUNTS | {"v": stats.lognorm(0.5, scale=np.exp(-3))},
         share=0.2,
     ),
+    Case("a level, one break", tz.Breaks(breaks=1, prior=Conjugate(0, 25, 10, 10)), share=0.2),
+    Case("AR(1), up to 4 breaks", tz.Breaks(1, **UP_TO_FOUR), ("exact",), share=0.6),
+    *(
+        Case(
+            f"AR(1), breaks in {name}",
+            tz.Breaks(1, changes=name, **UP_TO_FOUR),
+            ("exact",),
+            share=0.3,
+        )
+        for name in ("coefficients", "variance")
+    ),
 ]
 
 
@@ -175,6 +191,8 @@ def draw_truth(case: Case, rng: np.random.Generator) -> dict[str, Any]:
     model = case.model
     if isinstance(model, tz.DLM | tz.TVAR):
         return dynamic.draw_truth(model, case.laws, rng)
+    if isinstance(model, tz.Breaks):
+        return breaks.draw_truth(model, case.n, rng)
     nu = (
         {"nu": (tried := rng.gamma(2, 10, 20))[tried > 1][0]}
         if model.noise == "t" and model.nu is None
@@ -262,6 +280,8 @@ def simulate(case: Case, truth: dict[str, Any], rng: np.random.Generator) -> tup
         extra["initial"] = start[-max(model.order, truth.get("delay", 0)) :]
     if isinstance(model, tz.DLM | tz.TVAR):
         y = dynamic.simulate(model, truth, n, extra.get("x"), rng)
+    elif isinstance(model, tz.Breaks):
+        y = breaks.simulate(model, truth, case.n, HORIZON, rng)
     elif model.transform == "log":
         start, extra = np.exp(start), {"initial": np.exp(start), "x": extra["x"]}
         y = np.r_[start, model.simulate(n - 1, seed=rng, **truth, **extra | {"x": extra["x"][1:]})]

@@ -21,6 +21,7 @@ MODELS = [
     tz.ARIMA((0, 1, 1), drift=True),
     tz.DLM("damped"),
     tz.TVAR(2),
+    tz.Breaks(1),
 ]
 ABSURD = 10
 """In ranges of the data: the widest sane interval, and the furthest that it or the mean may lie."""

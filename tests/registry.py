@@ -37,8 +37,24 @@ class Case:
     def dynamic(self):
         return isinstance(self.model, tz.DLM | tz.TVAR)
 
+    @property
+    def any_prior(self):
+        return hasattr(self.model, "prior") and not self.dynamic and not self.breaks
+
+    @property
+    def breaks(self):
+        return isinstance(self.model, tz.Breaks)
+
+    @property
+    def nuts(self):
+        return not self.breaks or self.model.breaks is not None
+
     def under(self, prior):
-        """A dynamic model takes none of the book's priors, and gets a proper one by variable."""
+        """A dynamic model takes none of the book's priors, and gets a proper one by variable.
+        Breaks keep their default, which is proper.
+        """
+        if self.breaks:
+            return self
         if self.dynamic:
             prior = {"v": LAWS["v"]} | ({} if self.x is None else {"beta": pm.Normal.dist(0, 0.3)})
         return replace(self, model=replace(self.model, prior=prior))
@@ -58,6 +74,7 @@ CYCLE = pd.Series(ar_series([1.1, -0.6], 80), MONTHS)
 GAPPY = CYCLE.mask(np.isin(np.arange(80), [0, 11, 12, 30]))
 WAVE = GAPPY / 3 + 2 * np.cos(0.2 * np.pi * np.arange(80))
 X = pd.DataFrame({"a/b <i>$": noise(80, 1)}, MONTHS)
+SHIFT = np.arange(80) >= 45
 LAWS = {"phi": pm.Laplace.dist(0, 1), "v": pm.HalfNormal.dist(2) ** 2}
 
 CASES = {
@@ -116,20 +133,37 @@ CASES = {
         slow=True,
     ),
     "tvar": Case(tz.TVAR(2), lynx(), slow=True),
+    "breaks": Case(tz.Breaks(2, breaks=1), GAPPY * (1 + 3 * SHIFT) + 5 * SHIFT, X),
+    "breaks, any number": Case(tz.Breaks(2), GAPPY + 3 * SHIFT),
+    "breaks, of variance, logs": Case(
+        tz.Breaks(2, breaks=1, changes="variance", transform="log"),
+        np.exp(GAPPY * (1 + 4 * SHIFT) / 20),
+        slow=True,
+    ),
+    "breaks, of a trend": Case(
+        tz.Breaks(breaks=1, changes="coefficients", trend="linear"),
+        GAPPY / 3 + np.abs(np.arange(80) - 45) / 2,
+        slow=True,
+    ),
     "the manual's family": Case(
         manual.Ricker(), np.log(tz.datasets.load("lynx") / 1000), exact=False
     ),
 }
-BUILT_IN = {
-    name: case for name, case in CASES.items() if hasattr(case.model, "prior") and not case.dynamic
-}
+BUILT_IN = {name: case for name, case in CASES.items() if case.any_prior}
 EXACT = {name: case for name, case in CASES.items() if case.exact}
 
 
+NUTS = {name: case for name, case in CASES.items() if case.nuts}
+
+
 def each(cases):
+    def marks(case):
+        stuck = pytest.mark.filterwarnings("ignore:pm.sample cannot move")
+        return [pytest.mark.slow] * case.slow + [stuck] * (not case.nuts)
+
     return pytest.mark.parametrize(
         "case",
-        [pytest.param(c, id=name, marks=[pytest.mark.slow] * c.slow) for name, c in cases.items()],
+        [pytest.param(c, id=name, marks=marks(c)) for name, c in cases.items()],
     )
 
 

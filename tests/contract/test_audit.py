@@ -7,7 +7,7 @@ import pytest
 
 import tszoo as tz
 from tests.common import PRIORS, ar_series, every_prior, lynx, nuts, overwhelming, quick, sound
-from tests.registry import BUILT_IN, CASES, GAPPY, each, every_case, fit_of
+from tests.registry import BUILT_IN, CASES, GAPPY, NUTS, each, fit_of
 from tszoo.analytic.families.tar.splits import Splits
 from tszoo.analytic.gaussian.factor import Factor
 from tszoo.analytic.posterior import mixture
@@ -23,7 +23,7 @@ pytestmark = overwhelming
 CORRELATED = Conjugate([1, 0.2, 0], np.eye(3) + 0.5, 3, 2)
 
 
-@every_case
+@each(NUTS)
 def test_nuts_passes_its_check(case):
     fit = case.fit(method="nuts")
     sound(fit)

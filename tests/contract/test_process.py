@@ -13,6 +13,7 @@ from tests.common import PRIORS, close, overwhelming
 from tests.registry import BUILT_IN, CASES, EXACT, each, every_case, fit_of
 
 IN_NUMPY = {"progressbar": False, "compile_kwargs": {"mode": "FAST_COMPILE"}}
+BOTH_ROUTES = {name: case for name, case in EXACT.items() if case.nuts}
 NARROW = tz.priors.Independent(0, 0.3, tz.priors.InverseGamma(4, 3))
 
 
@@ -50,7 +51,9 @@ def test_an_intervention_on_any_parameter_changes_the_likelihood(case):
     fit, built = thinned(fit_of(case), 100), case.model.build(case.y, case.x)
     assert {rv.name for rv in built.free_RVs} == set(fit.parameters)
     for name, values in fit.parameters.items():
-        moved = 3 - values[0] if name == "delay" else 0.5 * values[0]
+        if name in ("rate", "breaks"):
+            continue  # which reach the likelihood only through the starts
+        moved = {"delay": 3 - values[0], "start": values[0] // 2}.get(name, 0.5 * values[0])
         other = thinned(fit, 1)
         other.idata["posterior"][name].values[:] = moved
         found = declared_log_likelihood(
@@ -119,7 +122,7 @@ def test_prior_draws_have_the_declared_prior(case):
         assert stats.ks_2samp(ours[name].values.reshape(1000, -1), theirs).pvalue.min() > 1e-5
 
 
-@each(EXACT)
+@each(BOTH_ROUTES)
 @overwhelming
 @pytest.mark.filterwarnings("ignore:Estimated shape parameter")
 def test_arviz_statistics(case):
@@ -141,7 +144,7 @@ def test_the_literal_tar_is_the_books():
 
 
 @pytest.mark.slow
-@each(EXACT)
+@each(BOTH_ROUTES)
 def test_pm_sample_on_the_built_model_agrees_with_the_exact_posterior(case):
     case = case if isinstance(case.model, tz.TAR) else case.under(PRIORS["half-normal"])
     built = case.model.build(case.y, case.x)

@@ -154,6 +154,13 @@ def test_a_format_2_file_keeps_its_seasons_and_its_transform():
     assert fit.check().passed
 
 
+def test_saved_breaks_open():
+    fit = tz.load(SAVED / "format2_breaks.nc")
+    assert fit.model == tz.Breaks(1, changes="coefficients", transform="log")
+    assert fit.break_probabilities().idxmax() == 1899
+    assert fit.check().passed
+
+
 def test_a_saved_dlm_opens():
     fit = tz.load(SAVED / "format2_dlm.nc")
     assert fit.model.discount == (("trend", tz.priors.Uniform(0.8, 1)),)
