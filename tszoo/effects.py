@@ -60,4 +60,4 @@ def effect(bound: Bound, parameters: Parameters, shape: tuple[int, ...], x: Any)
         found = bound.process.effect(parameters, series.values, past.values, other)
     found[:, ~series.observed] = np.nan
     draws = over_time(found, shape, series.index, series.name)
-    return Effect(draws, series.to_pandas(), bound.transform is not None)
+    return Effect(draws, series.to_pandas(), bound.transform is not None or bound.process.heavy)
