@@ -364,7 +364,7 @@ def test_users_text_is_shown_literally():
 
 def test_given_axes_are_used_and_no_figure_is_made(ar, tar):
     wave = tz.Sinusoid().exact(LYNX)
-    figure = plt.figure()
+    figure, before = plt.figure(), plt.get_fignums()
     for plot, source in [
         *[(plot, ar) for plot in (plots.joint, plots.density, plots.series, plots.spectrum)],
         *[(plot, tar) for plot in (plots.roots, plots.regimes, plots.lag_scatter)],
@@ -379,7 +379,7 @@ def test_given_axes_are_used_and_no_figure_is_made(ar, tar):
     ]:
         axes = figure.subplots(2, 2)
         assert plot(source, axes=axes)[0] is axes[0, 0] and axes[0, 0].has_data()
-    assert plt.get_fignums() == [figure.number]
+    assert plt.get_fignums() == before
 
 
 @pytest.mark.parametrize(
