@@ -85,7 +85,8 @@ def normal_scores(values: Array, marginal: Marginal) -> Array:
     """Φ⁻¹(F(draw)), which is standard normal for correct draws however heavy the tails are."""
     if marginal.discrete:  # spread each atom over its share of (0, 1)
         levels, at = np.unique(values, return_inverse=True)
-        within = np.random.default_rng(0).random(values.shape)
+        # Under a seed that a user might give, these uniforms could be those that made the draws.
+        within = np.random.default_rng(list(b"atoms")).random(values.shape)
         return _score(marginal.cdf(levels)[at] - within * marginal.pdf(levels)[at])
     # F can be costly, so it is evaluated at a few order statistics and interpolated by rank.
     order, size = np.argsort(values, axis=None), values.size

@@ -52,6 +52,10 @@ def test_a_prior_in_the_wrong_units_gets_a_warning():
         tz.Breaks(prior=tz.priors.Conjugate(0, 0.01, 100, 100)).exact(NILE)
 
 
+def test_the_check_shares_no_random_numbers_with_a_seed_of_zero():
+    assert quick(tz.Breaks(), NILE, seed=0).check().passed
+
+
 def test_a_simulation_follows_its_segments():
     given = {"start": 3, "intercept": [1, 10], "phi": [0.5, -1], "v": 1e-30, "initial": 4}
     close(tz.Breaks(1).simulate(5, seed=1, **given), [3, 2.5, 2.25, 7.75, 2.25])

@@ -49,11 +49,12 @@ class BreaksPosterior(Posterior):
 
     @cached_property
     def _pool(self) -> Pool:
-        return self._sampler.draw(POOL, np.random.default_rng(0))
+        """Its seed is one that no user would give, so that their draws are independent of it."""
+        return self._sampler.draw(POOL, np.random.default_rng(list(b"pool")))
 
     @cached_property
     def _pooled(self) -> Parameters:
-        return self._prior.named(*self._pool[:3], np.random.default_rng(0))
+        return self._prior.named(*self._pool[:3], np.random.default_rng(list(b"rate")))
 
     @cached_property
     def _values(self) -> Draws:
