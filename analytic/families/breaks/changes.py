@@ -71,7 +71,7 @@ class Changes(ABC):
         """Of the prior, in the basis."""
         return self.regression.log_det - float(log_det(self.runs.basis.root[:-1, :-1]))
 
-    def _each(self, edges: Array) -> tuple[NormalInverseGamma, Array]:
+    def each(self, edges: Array) -> tuple[NormalInverseGamma, Array]:
         """The posterior of each distinct run alone, and which of them each segment is."""
         keys, which = np.unique_inverse(edges[:, :-1] * (self.runs.n + 1) + edges[:, 1:])
         factor = self.runs.factor(*np.divmod(keys, self.runs.n + 1))
@@ -90,7 +90,7 @@ class Both(Changes):
         return of
 
     def draw(self, edges: Array, anchor: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-        each, which = self._each(edges)
+        each, which = self.each(edges)
         beta, v = each.draw(which.ravel(), rng)
         return beta.reshape(*which.shape, -1), v.reshape(which.shape)
 
@@ -125,7 +125,7 @@ class Coefficients(Changes):
         return self.noise.beta + each.fitted.sse[which].sum(axis=1) / 2
 
     def draw(self, edges: Array, anchor: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-        each, which = self._each(edges)
+        each, which = self.each(edges)
         v = self._scale(each, which) / rng.gamma(self._shapes[0], size=len(edges))
         z = apply_each(each.spread, which.ravel(), rng.standard_normal((which.size, each.factor.k)))
         return each.mean[which] + np.sqrt(v)[:, None, None] * z.reshape(*which.shape, -1), v[
@@ -137,12 +137,12 @@ class Coefficients(Changes):
 
     def log_ratio(self, anchors: Array, edges: Array, v: Array) -> Array:
         given = stats.invgamma.logpdf(
-            anchors, self._shapes[0], scale=self._scale(*self._each(edges))
+            anchors, self._shapes[0], scale=self._scale(*self.each(edges))
         )
         return given - self.prior.log_variances(anchors)
 
     def log_density(self, edges: Array, anchor: Array, beta: Array, v: Array) -> Array:
-        each, which = self._each(edges)
+        each, which = self.each(edges)
         found = log_normal(each.spread[which], beta - each.mean[which], v[..., None]).sum(axis=1)
         return found + stats.invgamma.logpdf(
             v[:, 0], self._shapes[0], scale=self._scale(each, which)

@@ -34,7 +34,7 @@ class BreaksPosterior(Posterior):
         super().__init__(prior, data, len(prior.times))
         self._prior, self._sampler, self.nested = prior, sampler, prior.open
         self.log_integral = sampler.sums[0].log_evidence
-        self.accuracy = f"The segments' marginals are from {POOL:,} independent draws"
+        self.accuracy = f"The segments' marginals are mixed over {POOL:,} drawn segmentations"
         if sampler.weighted:
             weights, self.route = self._pool.weights, "the importance-sampled posterior"
             if fault := weights.fault(weights.size):
@@ -97,10 +97,25 @@ class BreaksPosterior(Posterior):
             chances = self.count_probabilities()
             return Discrete(chances.index.to_numpy(), chances.to_numpy())
         if label not in self.layout.discrete:
-            return self._pool.weights.marginal(self._values[label])
+            return self._continuous(label, np.s_[:])
         own = self._starts[self.layout.labels_of("start").index(label)]
         chances = np.r_[1 - own.sum(), own]  # with that of there being no such segment
         return Discrete(np.r_[0, self._prior.times][chances > 1e-9], chances[chances > 1e-9])
+
+    def _continuous(self, label: str, draws: Array | slice) -> Marginal:
+        """From some of the pool. If segments share nothing, a segment's marginal is a mixture of
+        closed forms, one for each run of rows that it was drawn to hold.
+        """
+        name = label.partition("[")[0]
+        if self._sampler.weighted or name == "rate":
+            return Weights(self._pool.weights.log[draws]).marginal(self._values[label][draws])
+        variable = self.layout.variables[name]
+        j, *within = np.unravel_index(variable.labels.index(label), variable.shape)
+        each, which = self._sampler.changes.each(self._pool.edges[draws, j : j + 2])
+        weights, one = np.bincount(which.ravel()) / len(which), self._prior.terms.one_segment
+        if name == "v":
+            return each.variance(weights)
+        return each.coefficient(one.places(one.labels_of(name))[sum(within)], weights)
 
     def effective(self, label: str) -> Array:
         if label in self.layout.discrete and not self._sampler.weighted:
@@ -139,8 +154,7 @@ class BreaksPosterior(Posterior):
         """A segment's parameter, given the likeliest number of breaks. Others are as they are."""
         if len(self._prior.counts) == 1 or not self.by_segment(label):
             return self.marginal(label)
-        own = self._breaks == self.likeliest
-        return Weights(self._pool.weights.log[own]).marginal(self._values[label][own])
+        return self._continuous(label, self._breaks == self.likeliest)
 
     def summary(self, prob: float = 0.95) -> pd.DataFrame:
         """Each parameter's mean, standard deviation and central interval.
