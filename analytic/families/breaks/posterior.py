@@ -81,7 +81,7 @@ class BreaksPosterior(Posterior):
             found = np.bincount(self._breaks, self._pool.weights.share, len(found))
         return pd.Series(found[counts], pd.Index(counts, name="breaks"), name="probability")
 
-    @property
+    @cached_property
     def likeliest(self) -> int:
         """The most probable number of breaks."""
         return int(self.count_probabilities().idxmax())
