@@ -298,3 +298,19 @@ def test_a_yearly_season_in_daily_data_survives_its_start():
     design = np.column_stack([np.ones(800), np.cos(angles), np.sin(angles)])
     close(y - fit.components()["mean", "noise"], design @ np.linalg.lstsq(design, y)[0], 0, 1e-5)
     assert np.ptp(log_likelihoods(at(model, y, v=1.0, w=[0.01]))) < 1e-4
+
+
+@pytest.mark.parametrize("kept", [None, 0.9, "unknown"])
+@pytest.mark.parametrize("columns", [0, 2, 9])
+@pytest.mark.parametrize("lags", [False, True])
+def test_paths_from_one_shared_run_are_those_of_a_run_for_each_draw(lags, columns, kept):
+    y = np.where(np.isin(np.arange(T), [9, 30] if lags else [9, 38, 39]), np.nan, Y)
+    x = None if lags or not columns else noise((T + 3) * columns, 4).reshape(-1, columns)
+    options = {"discount": 0.95, "variance_discount": kept}
+    model = tz.TVAR(2, **options) if lags else tz.DLM("linear", **options)
+    process = model.bind(y, None if x is None else x[:T]).process
+    parameters = {"v": np.linspace(0.5, 2, 11), "variance_discount": np.linspace(0.8, 0.99, 11)}
+    parameters |= {} if x is None else {"beta": noise(11 * columns, 5).reshape(11, -1)}
+    shocks = noise(33, 6).reshape(11, 3)
+    apart = process.paths(parameters, np.tile(y, (11, 1)), x, shocks)
+    close(process.paths(parameters, y, x, shocks), apart, 1e-6)

@@ -25,6 +25,7 @@ from tszoo.analytic.posterior.proposal import Proposal
 from tszoo.analytic.process.state_space.lanes import LANES
 from tszoo.analytic.process.state_space.parts import Structure
 from tszoo.analytic.process.state_space.problem import Problem
+from tszoo.analytic.process.state_space.unmoved import is_unmoved, of_errors
 
 SPAN = 4.0
 """A stride in u, as wide as a posterior can be there."""
@@ -53,11 +54,9 @@ class DynamicAnalysis(Analysis[DynamicPosterior]):
         self.starts, widths = self._starts(problem, scales)
         self.coordinates = Coordinates(self.prior, self.starts[0], widths)
         self.problem = problem
-        if self.layout.variables.keys() <= {"v", "variance_discount", "beta"}:
-            # No parameter moves the states, so the filter can be run once and for all.
-            errors, sd = problem.whitened_at_rest
-            self.problem = Problem(structure.without_states(), errors[:, -1], errors[:, :-1])
-            self.log_scale = float(np.log(sd).sum())
+        if is_unmoved(problem):
+            self.problem = of_errors(problem)
+            self.log_scale = float(np.log(problem.whitened_at_rest[1]).sum())
 
     def _starts(self, problem: Problem, scales: Sequence[float]) -> tuple[Array, Array]:
         """Packed parameters from which to climb, and each one's rough size.

@@ -8,7 +8,6 @@ import numpy as np
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.gaussian.factor import PERFECT_FIT, Factor
 from tszoo.analytic.gaussian.laws import Laws
-from tszoo.analytic.process.state_space.filtering import X, Y
 from tszoo.analytic.process.state_space.parts import Structure
 from tszoo.analytic.process.state_space.problem import Problem
 
@@ -43,7 +42,7 @@ def require_estimable(problem: Problem, data: Data, slopes: Sequence[str]) -> No
             "data or a smaller model"
         )
     errors = problem.whitened_at_rest[0]
-    sizes = np.linalg.norm(problem.system.rows[:, [*range(X, X + len(slopes)), Y]], axis=0)
+    sizes = np.linalg.norm(problem.columns, axis=1)
     lost = np.linalg.norm(errors, axis=0) <= 1e-11 * sizes
     if lost[-1]:
         raise ValueError(PERFECT_FIT)

@@ -1,6 +1,6 @@
 """A model's parts and its data, laid out for the filter."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from functools import cached_property
 
@@ -16,6 +16,10 @@ from tszoo.analytic.process.state_space.lanes import LANES
 from tszoo.analytic.process.state_space.parts import Entry, Structure
 
 NO_TRACE, OWN_Y = np.zeros((0, 0, 0, LANES)), np.zeros((0, LANES))
+NO_PREDICTIONS = np.zeros((0, 3, LANES))
+
+type Now = tuple[Array, Array, Array]
+"""The mean and root of the states, and S, with a lane for each of some draws."""
 
 
 def _blocks(structure: Structure) -> Iterator[tuple[int, int]]:
@@ -58,6 +62,7 @@ class Problem:
         self._find_diffuse(past - first if structure.lags else len(rows))
         self.y[..., (rows[:, KIND] == DIFFUSE) & (np.arange(first, len(x)) >= past)] = 0
         rows[past - first :, KIND] = DRAWN
+        self._resume: tuple[int, Callable[[Array, int], Now]] | None = None
 
     def _tables(self, rows: Array, seen: Array) -> System:
         structure, constants = self.structure, [0.0, 1.0]
@@ -155,6 +160,19 @@ class Problem:
         other.y = self.y[some] if self.y.ndim > 1 else self.y
         return other
 
+    def resumed(self, row: int, begin: Callable[[Array, int], Now]) -> Problem:
+        """One that can `predict` from a row on, where `begin(parameters, first)` has the states."""
+        other, dropped = copy(self), max(row - self.structure.lags - 1, 0)
+        other.first, other.y = self.first + dropped, self.y[dropped:]
+        other.system = self.system._replace(rows=self.system.rows[dropped:])
+        other._resume = row - dropped, begin
+        return other
+
+    @property
+    def columns(self) -> Array:
+        """A row for each static column of x, and one for y."""
+        return self.system.rows[:, [*range(X, X + len(self.static)), Y]].T
+
     def series(self, y: Array, first: int) -> Array:
         """A lane for each of some draws, from y or its rows."""
         if y.ndim == 1:
@@ -178,12 +196,16 @@ class Problem:
             found, out = [], np.zeros((len(self.system.rows), 3, LANES))
             for first in groups:
                 values = filtering.values_of(self.system, parameters, first)
-                now, y = filtering.begin(self.system, values), self.series(self.y, first)
+                start, now, y = 0, filtering.begin(self.system, values), self.series(self.y, first)
+                if self._resume:
+                    start, now = self._resume[0], self._resume[1](parameters, first)
                 if shocks is not None:
                     y[at] *= self.series(shocks, first)
                 if last is not None:
                     y[at[0] - last.shape[1] : at[0]] = self.series(last - self.centre, first)
-                filtering.run(self.system, values, now, y, 0, at.max() + 1, out, NO_TRACE)
+                filtering.run(
+                    self.system, values, now, y, start, at.max() + 1, out[start:], NO_TRACE
+                )
                 found.append(np.stack([y[at].T, out[at, 0].T, out[at, 1].T], axis=-1))
             return np.concatenate(found)
 
@@ -197,10 +219,10 @@ class Problem:
 
         The filter is linear, so the errors of y − xβ are those of y less those of x times β.
         """
-        rows, k, times = self.system.rows, len(self.static), self.times
+        k, times = len(self.static), self.times
         at = np.tile(parameters * (np.arange(len(parameters)) < len(parameters) - k), (k + 1, 1))
         each = copy(self)
-        each.y, each.centre = rows[:, [*range(X, X + k), Y]].T, np.zeros(1)
+        each.y, each.centre = self.columns, np.zeros(1)
         each.system = self._with_steady_variance()
         found = each.predict(at, times)
         sd = np.sqrt(found[-1, :, 2])

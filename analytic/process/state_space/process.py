@@ -70,9 +70,13 @@ class StateSpace(Process):
         shocks: Array,
         last: Array | None = None,
     ) -> Array:
+        from tszoo.analytic.process.state_space.unmoved import is_unmoved, near_the_end
+
         past, steps = history.shape[-1], shocks.shape[1]
         y = np.concatenate([history, np.ones((*history.shape[:-1], steps))], axis=-1)
         problem, packed = self.problem(y, x, steps), self.structure.pack(parameters)
+        if is_unmoved(problem) and len(problem.times):
+            problem = near_the_end(problem)
         return problem.predict(packed, past + np.arange(steps), shocks, last)[..., 0]
 
     def bridge(
