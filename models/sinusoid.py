@@ -11,7 +11,7 @@ from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.layout import Layout
 from tszoo.analytic.families.analysis import Analysis, GaussianAnalysis
 from tszoo.analytic.families.regression import white_errors
-from tszoo.analytic.families.sinusoid import UnknownFrequency, default_range, range_under
+from tszoo.analytic.families.sinusoid.white import UnknownFrequency, default_range, range_under
 from tszoo.analytic.gaussian.laws import Laws
 from tszoo.analytic.gaussian.priors import Conjugate, Reference, Uniform
 from tszoo.analytic.process.arma_errors import ARMAErrors

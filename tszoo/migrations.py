@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tszoo.analytic.data.dataset import Data
-from tszoo.analytic.families.sinusoid import default_range
+from tszoo.analytic.families.sinusoid.white import default_range
 from tszoo.analytic.families.tar.sample import Sample
 from tszoo.analytic.families.tar.splits import Splits
 from tszoo.analytic.gaussian.priors import Reference, RegimePrior

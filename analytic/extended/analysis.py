@@ -23,7 +23,7 @@ from tszoo.analytic.extended.sources import Chained, Reweighted
 from tszoo.analytic.extended.target import Target
 from tszoo.analytic.families.analysis import GaussianAnalysis
 from tszoo.analytic.families.mixed_prior import MixedPrior, require_fitting
-from tszoo.analytic.families.sinusoid import UnknownFrequency
+from tszoo.analytic.families.sinusoid.white import UnknownFrequency
 from tszoo.analytic.families.tar.analysis import TARAnalysis
 from tszoo.analytic.gaussian.conditional import warn_if_overwhelmed
 from tszoo.analytic.gaussian.laws import ByVariable, Laws

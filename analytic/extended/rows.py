@@ -20,7 +20,7 @@ from tszoo.analytic.families import pacf_posterior as pacf
 from tszoo.analytic.families.analysis import GaussianAnalysis, OneRegression
 from tszoo.analytic.families.mixed_prior import inside
 from tszoo.analytic.families.regression import CorrelatedErrors, Differenced
-from tszoo.analytic.families.sinusoid import UnknownFrequency
+from tszoo.analytic.families.sinusoid.white import UnknownFrequency
 from tszoo.analytic.families.stationary_ar import StationaryAR
 from tszoo.analytic.families.tar.analysis import TARAnalysis
 from tszoo.analytic.families.tar.splits import Splits

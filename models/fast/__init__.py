@@ -7,7 +7,7 @@ from tszoo.analytic.families.analysis import Analysis, OneRegression
 from tszoo.analytic.families.breaks.analysis import BreaksAnalysis
 from tszoo.analytic.families.dynamic.analysis import DynamicAnalysis
 from tszoo.analytic.families.regression import Differenced
-from tszoo.analytic.families.sinusoid import UnknownFrequency
+from tszoo.analytic.families.sinusoid.white import UnknownFrequency
 from tszoo.analytic.families.stationary import StationaryAnalysis
 from tszoo.analytic.families.tar.analysis import TARAnalysis
 from tszoo.models.fast.breaks import fast_breaks

@@ -15,8 +15,8 @@ from tszoo.analytic.data.arguments import Parameters
 from tszoo.analytic.data.layout import subset
 from tszoo.analytic.extended.analysis import Extended
 from tszoo.analytic.extended.rows import ARMARows
-from tszoo.analytic.families.frequency_peaks import Peaks
 from tszoo.analytic.families.regression import CorrelatedErrors
+from tszoo.analytic.families.sinusoid.peaks import Peaks
 from tszoo.analytic.families.tar.analysis import TARAnalysis
 from tszoo.analytic.gaussian.laws import Gamma
 from tszoo.models.fast import coordinates

@@ -9,7 +9,7 @@ import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 from scipy.special import expit, logit
 
-from tszoo.analytic.families.sinusoid import UnknownFrequency
+from tszoo.analytic.families.sinusoid.white import UnknownFrequency
 from tszoo.models.fast.form import FastForm, Tensors, Terms, times
 from tszoo.models.fast.priors import log_prior, prior_numbers
 from tszoo.models.smoothing import AroundPeak

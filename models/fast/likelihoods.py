@@ -13,7 +13,7 @@ from pytensor.tensor import TensorVariable
 from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.extended.analysis import Extended
 from tszoo.analytic.extended.rows import LinearRows, SplitRows, rows_of
-from tszoo.analytic.families.sinusoid import UnknownFrequency
+from tszoo.analytic.families.sinusoid.white import UnknownFrequency
 from tszoo.analytic.families.stationary import StationaryAnalysis
 from tszoo.analytic.families.stationary_ar import StationaryAR
 from tszoo.analytic.families.tar.analysis import TARAnalysis

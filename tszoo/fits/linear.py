@@ -12,7 +12,7 @@ from tszoo.analytic.data.arguments import Array, Seed, warn
 from tszoo.analytic.data.lags import spread_lags
 from tszoo.analytic.data.layout import subset
 from tszoo.analytic.families.ar import ARAnalysis, derived
-from tszoo.analytic.families.frequency_peaks import Peaks
+from tszoo.analytic.families.sinusoid.peaks import Peaks
 from tszoo.analytic.posterior.base import Ratio
 from tszoo.analytic.process import dynamics
 from tszoo.analytic.process.autoregression import Autoregression

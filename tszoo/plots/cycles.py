@@ -15,7 +15,7 @@ from tszoo.analytic.data.arguments import (
     whole,
 )
 from tszoo.analytic.data.layout import spaced
-from tszoo.analytic.families.frequency_peaks import Peaks
+from tszoo.analytic.families.sinusoid.peaks import Peaks
 from tszoo.analytic.process.theory import reciprocal_roots
 from tszoo.fits import ARFit, ARIMAFit, TARFit
 from tszoo.fits.base import Fit

@@ -14,8 +14,8 @@ from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import with_ones
 from tszoo.analytic.data.layout import Layout, Variable
 from tszoo.analytic.families.analysis import GaussianAnalysis
-from tszoo.analytic.families.fourier import FourierSums, geometric_sums
-from tszoo.analytic.families.frequency_peaks import Peaks, SimulatedFrequency
+from tszoo.analytic.families.sinusoid.fourier import FourierSums, geometric_sums
+from tszoo.analytic.families.sinusoid.peaks import Peaks, SimulatedFrequency
 from tszoo.analytic.gaussian.conditional import Conditional, batch_size, condition, log_evidence
 from tszoo.analytic.gaussian.factor import Factor, log_det, square_root
 from tszoo.analytic.gaussian.laws import Law, Laws, between, log_laws, require_support

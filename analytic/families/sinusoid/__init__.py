@@ -1,0 +1,1 @@
+"""Waves of unknown frequency, in white or red noise, at even or uneven times."""
