@@ -21,7 +21,7 @@ type Bands = dict[str, Array]
 """By name: the mean, the sd and the interval's ends, on a first axis."""
 
 
-def _mixed(means: Array, variances: Array, prob: float) -> Array:
+def _mixed_at_once(means: Array, variances: Array, prob: float) -> Array:
     """Of the mixture over the first axis; NaN where it is diffuse."""
     variances = np.where(np.isfinite(variances), variances, np.nan)
     mean, sd = (
@@ -45,19 +45,31 @@ def _mixed(means: Array, variances: Array, prob: float) -> Array:
     return np.array(found)
 
 
+def _mixed(means: Array, variances: Array, prob: float) -> Array:
+    """A stretch of times at a time, since finding the quantiles takes many copies."""
+    step = max(500_000 // means[:, 0].size, 1)
+    parts = (np.s_[:, start : start + step] for start in range(0, means.shape[1], step))
+    return np.concatenate([_mixed_at_once(means[t], variances[t], prob) for t in parts], axis=1)
+
+
 def _moments(problem: Problem, packed: Array, weights: Callable[[slice], Array]) -> Array:
     """Axes: draw; filtered or smoothed; mean or variance; time; and the sums, followed by the log
     of the noise's variance.
     """
     size = len(packed) * len(problem.system.rows) * (weights(np.s_[:1]).shape[1] + 1)
-    within_memory("the states", 6 * size, "use fewer rows")
+    within_memory(
+        "the states", 5 * size + 8 * len(packed) * len(problem.system.rows), "use fewer rows"
+    )
 
-    smoother, found = Smoother(problem, packed), []
-    for mean, variance in map(smoother.precisions, (False, True)):  # as if log-normal
-        spread = np.log1p(variance / mean**2)
-        found.append([np.log(smoother.v / mean) + spread / 2, spread])
-    joined = np.concatenate([smoother.moments(weights), np.array(found)[..., None]], axis=-1)
-    return np.moveaxis(joined, 3, 0)
+    smoother, sums = Smoother(problem, packed), weights(np.s_[:1]).shape[1]
+    found = np.empty((2, 2, len(problem.system.rows), len(packed), sums + 1))
+    for own, smoothed in zip(found, (False, True)):  # as if log-normal
+        mean, variance = smoother.precisions(smoothed)
+        own[1, ..., -1] = np.log1p(variance / mean**2)
+        own[0, ..., -1] = np.log(smoother.v / mean) + own[1, ..., -1] / 2
+    del mean, variance
+    smoother.moments(weights, found[..., :-1])
+    return np.moveaxis(found, 3, 0)
 
 
 def _named(names: Sequence[str], table: Array, first: int) -> Bands:
@@ -88,7 +100,7 @@ def state_bands(problem: Problem, packed: Array, prob: float) -> dict[str, Bands
     drifts = structure.variance_discount != 1
     for name, (means, variances) in zip(["filtered", "smoothed"], np.moveaxis(moments, 0, 2)):
         kept = np.s_[..., : len(rows) + drifts]
-        table = _mixed((means + offsets)[kept], variances[kept], prob)
+        table = _mixed(np.add(means, offsets, out=means)[kept], variances[kept], prob)
         if drifts:
             first, second = (
                 np.exp(k * means[..., -1] + k * k * variances[..., -1] / 2).mean(axis=0)

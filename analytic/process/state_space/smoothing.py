@@ -147,11 +147,11 @@ class Smoother:
             variance[t] = rate * variance[t] + (1 - rate) ** 2 * variance[t + 1]
         return mean, variance
 
-    def moments(self, weights: Callable[[slice], Array]) -> Array:
-        """Of some sums of the states. The axes are: filtered or smoothed; mean or variance; time;
-        draw; and sum. The variance is inf where the data leave a sum diffuse.
+    def moments(self, weights: Callable[[slice], Array], out: Array) -> None:
+        """Of some sums of the states. The axes of `out` are: filtered or smoothed; mean or
+        variance; time; draw; and sum. A sum that the data leave diffuse has the variance inf.
         """
-        factors, found = [], []
+        factors = []
         for mean, variance in map(self.precisions, (False, True)):
             factors.append((1 / mean / np.maximum(1 - variance / mean**2, 0.1))[..., None, None])
         mean, covariance = np.zeros((self.size, self.n)), np.zeros(self.G.shape)
@@ -171,8 +171,10 @@ class Smoother:
             )
             limit = np.vecdot(sums**2, self.diffuse_sd[:, None] ** 2) / WIDE
             variances[(variances > limit) & (limit > 0)] = np.inf
-            found.append(np.stack([np.matvec(sums, [filtered, means]), variances.clip(0)], axis=1))
-        return np.concatenate(found[::-1], axis=2)
+            out[:, 0, times], out[:, 1, times] = (
+                np.matvec(sums, [filtered, means]),
+                variances.clip(0),
+            )
 
     def draw(self, paths: int, times: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """For each draw, some joint draws of the states at some times, and of the factor on the
