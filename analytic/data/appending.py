@@ -11,9 +11,11 @@ from tszoo.analytic.data.arguments import MAX_LENGTH, Array, whole
 from tszoo.analytic.data.calendars import ticks
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.labels import TIMES, as_labels, blank
+from tszoo.analytic.data.measurement import with_sd
 from tszoo.analytic.data.regressors import Regressors, future_regressors
 from tszoo.analytic.data.series import Series, is_default, one_column
 from tszoo.analytic.data.tables import as_floats
+from tszoo.analytic.data.uneven import like
 
 LONGEST_GAP = 100_000
 
@@ -24,7 +26,12 @@ def _series(pieces: tuple[Data, ...]) -> Series:
     values = np.concatenate([piece.y for piece in pieces])
     values.flags.writeable = False
     timeline = replace(others[-1].timeline, index=index)
-    return replace(first, values=values, timeline=timeline, places=None, rows=None)
+    sd = (
+        None
+        if first.sd is None
+        else np.hstack([each.measurements["sd"] for each in (first, *others)])
+    )
+    return replace(first, values=values, timeline=timeline, places=None, rows=None, sd=sd)
 
 
 def _regressors(pieces: tuple[Data, ...]) -> Regressors | None:
@@ -72,6 +79,13 @@ def _slots(labels: pd.Index, past: Series) -> tuple[pd.Index, Array]:
     """The calendar as far as the last label, and each label's place on it."""
     if not labels.is_unique:
         raise ValueError(f"y_new repeats {labels[labels.duplicated()][0]}; keep one row of it")
+    if past.uneven:
+        if (labels := like(labels, past.index, "y_new")).min() <= past.index[-1]:
+            raise ValueError(
+                f"y_new has a row for {labels.min()}, but this fit's series ends at "
+                f"{past.index[-1]}. Give only the rows after that, or fit the whole series again"
+            )
+        return labels.sort_values(), np.argsort(labels.argsort())
     steps, placed = len(labels), np.zeros(len(labels), dtype=bool)
     while steps <= 4 * (len(labels) + LONGEST_GAP):
         try:
@@ -99,7 +113,7 @@ def _one_row(x: Any, names: tuple[str, ...]) -> Any:
     return np.reshape(x, (1, -1)) if np.ndim(x) < 2 and not isinstance(x, dict) else x
 
 
-def append(data: Data, y: Any, x: Any) -> Appended:
+def append(data: Data, y: Any, x: Any, sd: Any = None) -> Appended:
     """Labelled values go to their own times, and any others to the next steps, in order."""
     recent, table = data.recent, one_column([y] if np.isscalar(y) else y, "y_new")
     past, labels = recent.series, table.labels
@@ -109,6 +123,10 @@ def append(data: Data, y: Any, x: Any) -> Appended:
         values, labels = values[kept], as_labels(labels[kept], "y_new")
     if not len(values):
         raise ValueError("y_new has no values")
+    if past.uneven and (labels is None or is_default(labels)):
+        raise ValueError("this fit's times are uneven, so y_new needs its times as its index")
+    if (sd is None) != (past.sd is None):
+        raise ValueError(f"this fit has {'an sd, so give' if sd is None else 'no sd, so omit'} sd=")
     if (
         labels is None
         or is_default(labels)
@@ -134,6 +152,8 @@ def append(data: Data, y: Any, x: Any) -> Appended:
     full = np.full(len(index), np.nan)
     full[places] = values
     series = Series(full, replace(past.timeline, index=index, late=late), past.name)
+    if sd is not None:
+        series = with_sd(replace(series, places=places, rows=labels), sd)
     if (known := recent.regressors) is None:
         if x is not None:
             raise ValueError("this fit has no x, so it takes no x_new")

@@ -20,6 +20,10 @@ WEEK = np.array(["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"])
 _MONTH = 365.2425 / 12
 
 
+class NoCalendar(ValueError):
+    """The labels are unevenly spaced."""
+
+
 @dataclass(frozen=True)
 class Reading:
     """Labels on one calendar. Times are counted in the labels' own unit."""
@@ -79,7 +83,9 @@ def read_calendar(labels: pd.Index) -> Reading:
     cure = "Average the values over regular steps, with NaN in the empty ones, as y.resample does"
     if isinstance(labels, pd.DatetimeIndex):
         cure += "; or if each stands for its day or month, say so with y.to_period"
-    raise ValueError(
+    # Months with a stray label are a mistake. To take them as uneven would count periods in days.
+    stray = labels.dtype.kind in "mM" and nearest.on_time > 0.85 and nearest.faults.any()
+    raise (ValueError if stray and nearest.step != offsets.Day() else NoCalendar)(
         f"y's index has no common step: see {labels[at - 1]} and {labels[at]}. They share a "
         f"step, or have strayed from the even spacing that the models need. {cure}"
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from tszoo.analytic.data.arguments import MAX_LAG, Array
+from tszoo.analytic.data.measurement import with_sd
 from tszoo.analytic.data.regressors import Coding, Regressors, as_regressors, x_table
 from tszoo.analytic.data.series import Series, as_series
 
@@ -14,12 +15,12 @@ class Data:
     regressors: Regressors | None = None
 
     @classmethod
-    def read(cls, y: Any, x: Any, coding: Coding) -> Self:
+    def read(cls, y: Any, x: Any, coding: Coding, sd: Any = None, uneven: bool = False) -> Self:
         """From what a user gave."""
-        if x is None or isinstance(x, Regressors):
-            return cls(as_series(y), x)
-        series = as_series(y, table := x_table(x))
-        return cls(series, as_regressors(table, series, coding))
+        table = None if x is None or isinstance(x, Regressors) else x_table(x)
+        series = as_series(y, table, uneven)
+        x = x if table is None else as_regressors(table, series, coding)
+        return cls(series if sd is None else with_sd(series, sd), x)
 
     @property
     def y(self) -> Array:
@@ -28,6 +29,11 @@ class Data:
     @property
     def x(self) -> Array | None:
         return None if self.regressors is None else self.regressors.values
+
+    @property
+    def measurements(self) -> dict[str, Array]:
+        """Nearly always none, which can be seen without joining any pieces."""
+        return self.series.measurements if self.pieces[0].series.measurements else {}
 
     def head(self, length: int) -> Data:
         return Data(self.series.head(length), self.regressors and self.regressors.head(length))

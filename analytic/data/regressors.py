@@ -172,7 +172,7 @@ def _lookup(labels: pd.Index, series: Series, wanted: pd.Index) -> Array:
     return np.r_[filled, -1][series.timeline.rows(labels, wanted)]
 
 
-def _match(table: Table, series: Series) -> Array:
+def match(table: Table, series: Series, owner: str = "x") -> Array:
     """The row of x for each step of the series, or −1."""
     by_time = _by_time(table, series, series.key)
     labels, given = table.times if by_time else table.index, series.rows
@@ -182,7 +182,7 @@ def _match(table: Table, series: Series) -> Array:
             places = places[places >= 0]
         if len(table) != len(places):
             raise ValueError(
-                f"x and y have mismatched rows: x has {len(table)}, y has {len(places)}"
+                f"{owner} and y have mismatched rows: {owner} has {len(table)}, y has {len(places)}"
             )
         order = np.arange(len(places))
     elif not by_time and labels.dtype.kind == "i" and labels.is_unique and labels.isin(given).all():
@@ -192,8 +192,10 @@ def _match(table: Table, series: Series) -> Array:
         extra = np.setdiff1d(np.flatnonzero(~blank(labels)), rows)
         if extra.size and (rows >= 0)[series.observed].all():
             raise ValueError(
-                f"x and y have mismatched rows: y has none for {labels[extra[0]]} ({len(extra)} "
-                "extra in x). Keep the rows at y's times, and pass future ones to forecast"
+                f"{owner} and y have mismatched rows: y has none for {labels[extra[0]]} "
+                f"({len(extra)} extra in {owner}). Keep the rows at y's times"
+                + ", and pass future ones to forecast"
+                * (owner == "x")
             )
         return rows
     rows = np.full(len(series), -1)
@@ -203,7 +205,7 @@ def _match(table: Table, series: Series) -> Array:
 
 def as_regressors(table: Table, series: Series, coding: Coding) -> Regressors:
     """Match x to y: by time or index when both have one, otherwise row by row as given."""
-    rows = _match(table := _keyed(table, series.key), series)
+    rows = match(table := _keyed(table, series.key), series)
     if (absent := np.flatnonzero((rows < 0) & series.observed)).size:
         raise ValueError(
             f"x and y have mismatched rows: x has none for {series.index[absent[0]]} "

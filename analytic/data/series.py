@@ -11,6 +11,7 @@ from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.data.labels import as_labels, blank
 from tszoo.analytic.data.tables import Table, as_floats, as_table
 from tszoo.analytic.data.timeline import Timeline, locate
+from tszoo.analytic.data.uneven import Uneven, locate_freely
 
 _TIME_NAMES = {
     "date",
@@ -41,6 +42,8 @@ class Series:
     """The index that those rows came with, if they had any labels."""
     key: str | None = None
     """The name of the column that gave the times, if one did. One of that name aligns x."""
+    sd: Array | None = None
+    """Of each value's measurement error, if those are known."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -57,15 +60,28 @@ class Series:
     def has_gaps(self) -> bool:
         return not self.observed.all()
 
+    @property
+    def uneven(self) -> bool:
+        return isinstance(self.timeline, Uneven)
+
+    @property
+    def measurements(self) -> dict[str, Array]:
+        """The times `t`, if they are uneven, and `sd`, if it is known."""
+        found = {"t": self.timeline.times} if self.uneven else {}
+        return found if self.sd is None else found | {"sd": self.sd}
+
+    def _part(self, rows: slice) -> Series:
+        timeline = replace(self.timeline, index=self.index[rows])
+        sd = None if self.sd is None else self.sd[rows]
+        return replace(
+            self, values=self.values[rows], timeline=timeline, places=None, rows=None, sd=sd
+        )
+
     def head(self, length: int) -> Series:
-        timeline = replace(self.timeline, index=self.index[:length])
-        return replace(self, values=self.values[:length], timeline=timeline, places=None, rows=None)
+        return self._part(np.s_[:length])
 
     def tail(self, length: int) -> Series:
-        timeline = replace(self.timeline, index=self.index[-length:])
-        return replace(
-            self, values=self.values[-length:], timeline=timeline, places=None, rows=None
-        )
+        return self._part(np.s_[-length:])
 
     @property
     def calendar(self) -> str:
@@ -95,10 +111,11 @@ def one_column(y: Any, owner: str = "y") -> Table:
     return table
 
 
-def as_series(y: Any, x: Table | None = None) -> Series:
+def as_series(y: Any, x: Table | None = None, uneven: bool = False) -> Series:
     """Check a user's series and put it in time order, with a NaN for each skipped step.
 
     If it has no times of its own, it takes those in the date column of x, from the same rows.
+    Times that keep no calendar are refused, unless they may be `uneven`.
     """
     if isinstance(y, Series):
         return y
@@ -117,7 +134,7 @@ def as_series(y: Any, x: Table | None = None) -> Series:
         raise ValueError("too few points: y has 0")
     if not kept.all():
         values, labels = values[kept], labels[kept]
-    timeline, places = locate(as_labels(labels))
+    timeline, places = (locate_freely if uneven else locate)(as_labels(labels))
     if places is not None:
         given, values = values, np.full(len(timeline.index), np.nan)
         values[places] = given

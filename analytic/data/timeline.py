@@ -9,7 +9,7 @@ import pandas as pd
 from pandas import offsets
 
 from tszoo.analytic.data.arguments import MAX_LENGTH, Array
-from tszoo.analytic.data.calendars import LATE, WEEK, Reading, read_calendar, ticks
+from tszoo.analytic.data.calendars import LATE, WEEK, NoCalendar, Reading, read_calendar, ticks
 from tszoo.analytic.data.labels import period_starts, refuse_packed
 
 _DAY = pd.Timedelta(days=1)
@@ -30,6 +30,11 @@ class Timeline:
     """How far the last label lies after its slot."""
     shift: int = 0
     """How far each slot lies after the date that the offset gives."""
+
+    @property
+    def times(self) -> Array:
+        """The t of a model's equation."""
+        return np.arange(1.0, len(self.index) + 1)
 
     def future(self, steps: int) -> pd.Index:
         if self.step is None:
@@ -235,7 +240,7 @@ def _declared(labels: pd.Index, freq: Any) -> Timeline | None:
 def _refuse_sparse(labels: pd.Index, places: Array) -> None:
     at = np.diff(places).argmax()
     if places[-1] >= MAX_LENGTH:
-        raise ValueError(
+        raise NoCalendar(
             f"y's index spans {places[-1] + 1:,} steps, over the limit of {MAX_LENGTH:,}; look "
             f"for a mistyped label at {labels[at]} or {labels[at + 1]}"
         )
@@ -251,7 +256,7 @@ def _refuse_sparse(labels: pd.Index, places: Array) -> None:
                 "Parse them again, with format="
             )
     if labels.dtype.kind in "if" and places[-1] >= 2 * len(places):
-        raise ValueError(
+        raise NoCalendar(
             f"y's index skips more steps than it holds, as from {labels[at]} to {labels[at + 1]}. "
             "If these are dates, convert them with pd.to_datetime; if gaps, add them with y.reindex"
         )
