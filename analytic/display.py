@@ -25,10 +25,14 @@ class Displayed(ABC):
     def _display(self) -> tuple[str, pd.DataFrame | None, list[str]]:
         """The title, the table and the notes."""
 
+    def _lead(self) -> list[str]:
+        """Any lines that belong above the table."""
+        return []
+
     def __str__(self) -> str:
         title, table, notes = self._display()
         body = [] if table is None else [table.to_string(float_format=_figure, na_rep="-")]
-        return "\n".join([title, *body, *notes])
+        return "\n".join([title, *self._lead(), *body, *notes])
 
     def __repr__(self) -> str:
         return str(self)
@@ -37,6 +41,7 @@ class Displayed(ABC):
         title, table, notes = self._display()
         body = "" if table is None else table.to_html(float_format=_figure, na_rep="-", border=0)
         lines = "<br>".join(map(html.escape, notes))
-        page = f"<p><b>{html.escape(title)}</b></p>{body}<p>{lines}</p>"
+        head = "<br>".join(map(html.escape, [title, *self._lead()]))
+        page = f"<p><b>{head}</b></p>{body}<p>{lines}</p>"
         # The classes stop Jupyter from typesetting a user's "$" as mathematics.
         return f'<div class="tex2jax_ignore mathjax_ignore">{page}</div>'

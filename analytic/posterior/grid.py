@@ -22,18 +22,29 @@ def refine(
     tolerance: float,
     hidden: Callable[[Array, Array], Array] | None = None,
 ) -> tuple[Array, Array, Array]:
-    """Centres, widths and log densities of cells that resolve a density on a box.
-
-    It starts from `cells` a side, and halves each cell whose share of the mass, times the
-    squared variation of the log density across it, is above `tolerance`. `evaluate` gives the
-    log density in its first column. `hidden` bounds, from all its columns and the cells'
-    widths, how far a peak inside a cell could rise above the centre.
-    """
+    """`refine_cells` for a box, from `cells` a side."""
     dims, size = len(box), (box[:, 1] - box[:, 0]) / cells
     places = np.indices([cells] * dims).reshape(dims, -1).T
     centres, widths = box[:, 0] + size * (places + 0.5), np.tile(size, (len(places), 1))
-    found = evaluate(centres)
-    mesh = found[:, 0].reshape([cells] * dims)
+    return refine_cells(evaluate, centres, widths, tolerance, hidden)
+
+
+def refine_cells(
+    evaluate: Callable[[Array], Array],
+    centres: Array,
+    widths: Array,
+    tolerance: float,
+    hidden: Callable[[Array, Array], Array] | None = None,
+) -> tuple[Array, Array, Array]:
+    """Centres, widths and log densities of cells that resolve a density, from a square mesh.
+
+    It halves each cell whose share of the mass, times the squared variation of the log density
+    across it, is above `tolerance`. `evaluate` gives the log density in its first column. `hidden`
+    bounds, from all its columns and the cells' widths, how far a peak inside a cell could rise
+    above the centre.
+    """
+    found, dims = evaluate(centres), centres.shape[1]
+    mesh = found[:, 0].reshape([round(len(centres) ** (1 / dims))] * dims)
     rough = np.zeros_like(mesh)
     for axis in range(dims):
         along, jumps = (
@@ -44,18 +55,34 @@ def refine(
         along[:-1] = np.maximum(along[:-1], jumps)
     rough = rough.ravel()
     corners, splits = np.array(list(product([-0.25, 0.25], repeat=dims))), 0
+    settled, log_settled = (centres[:0], widths[:0], found[:0, 0]), -np.inf
     while True:
         log_mass = found[:, 0] + np.log(widths).sum(axis=1)
-        log_mass -= log_mass.max() + np.log(np.exp(log_mass - log_mass.max()).sum())
+        top = max(log_mass.max(), log_settled)
+        log_total = top + np.log(np.exp(log_mass - top).sum() + np.exp(log_settled - top))
+        log_mass -= log_total
         rise = 2 * rough if hidden is None else np.maximum(2 * rough, hidden(found, widths))
         error = log_mass + rise + 2 * np.log(np.clip(rise / 2, 1e-9, 1))
+        if not splits and len(error) > 2 * _MOST_SPLITS:  # set aside those that get no turn
+            turn = error >= np.partition(error, -_MOST_SPLITS)[-_MOST_SPLITS]
+            turn[found[:, 0].argmax()] = True
+            rest = ~turn & (log_mass + rise > _NEGLIGIBLE)
+            settled = centres[rest], widths[rest], found[rest, 0]
+            log_settled = log_total + np.log(np.exp(log_mass[rest]).sum() + 1e-300)
+            each = centres, widths, found, rough, log_mass, rise, error
+            centres, widths, found, rough, log_mass, rise, error = (own[turn] for own in each)
         divisible = (widths > 64 * np.spacing(np.abs(centres))).all(axis=1)
         chosen = np.flatnonzero((error > np.log(tolerance)) & divisible)
         if not chosen.size or splits > _MOST_SPLITS:
+            centres, widths, values = map(
+                np.concatenate, zip(settled, (centres, widths, found[:, 0]))
+            )
             order = np.lexsort(centres.T[::-1])
-            return centres[order], widths[order], found[order, 0]
+            return centres[order], widths[order], values[order]
         if len(chosen) > _MOST_SPLITS_A_ROUND:
-            chosen = chosen[np.argsort(-error[chosen])[:_MOST_SPLITS_A_ROUND]]
+            chosen = chosen[
+                np.argpartition(-error[chosen], _MOST_SPLITS_A_ROUND)[:_MOST_SPLITS_A_ROUND]
+            ]
         splits += len(chosen)
         children = (centres[chosen, None] + widths[chosen, None] * corners).reshape(-1, dims)
         new = evaluate(children)

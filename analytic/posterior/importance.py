@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from tszoo.analytic.data.arguments import Array, NoExactPosterior, Parameters
 from tszoo.analytic.data.layout import vectors
 from tszoo.analytic.marginals.base import Marginal
 from tszoo.analytic.posterior.mixture import Mixture
-from tszoo.analytic.posterior.proposal import Proposal
 from tszoo.analytic.posterior.weighted import SPARE, Weights
 
 type LogDensity = Callable[[Array], Array]
@@ -19,13 +19,25 @@ EFFECTIVE = 6000
 BATCH = 2**11
 
 
+class Adaptable(Protocol):
+    """What the sampler needs of a `Proposal`."""
+
+    @property
+    def dims(self) -> int: ...
+    def transform(self, uniform: Array) -> Array: ...
+    def log_density(self, points: Array) -> Array: ...
+    def adapted(
+        self, points: Array, shares: Array, start: Any, rng: np.random.Generator
+    ) -> Self: ...
+
+
 class ImportanceSampler:
     """For a density on the whole of ℝᵈ. `start` must reach everywhere that it has mass.
 
     It adapts for at most `budget` points, and then draws at most as many again.
     """
 
-    def __init__(self, log_density: LogDensity, start: Proposal, budget: int) -> None:
+    def __init__(self, log_density: LogDensity, start: Adaptable, budget: int) -> None:
         self.log_density, self.proposal = log_density, start
         rng, done = np.random.default_rng(0), 0
         tried: list[tuple[Array, Array]] = []
@@ -37,7 +49,7 @@ class ImportanceSampler:
                 if not self.weights.fault(self.weights.size):
                     return
                 tried.append((self.points, self.weights.log))
-            self.proposal = _refit(tried, rng).mixed(start, 0.05)
+            self.proposal = self.proposal.adapted(*_resampled(tried, rng), start, rng)
             done += 1
         self.points, self.weights = self.draw(EFFECTIVE, rng, budget)
         if fault := self.weights.fault(self.weights.size):
@@ -48,7 +60,7 @@ class ImportanceSampler:
     def _batch(self, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
         from scipy.stats.qmc import Sobol
 
-        sobol = Sobol(self.proposal.centres.shape[1] + 2, rng=rng)
+        sobol = Sobol(self.proposal.dims + 2, rng=rng)
         points = self.proposal.transform(sobol.random(size))
         log_weights = self.log_density(points) - self.proposal.log_density(points)
         return points, np.where(np.isfinite(log_weights), log_weights, -np.inf)
@@ -57,7 +69,7 @@ class ImportanceSampler:
         self, effective: float, rng: np.random.Generator, most: float
     ) -> tuple[Array, Weights]:
         """New points, until they are worth some number or there are too many."""
-        points, weights = self.proposal.centres[:0], Weights(np.zeros(0))
+        points, weights = np.zeros((0, self.proposal.dims)), Weights(np.zeros(0))
         size = 2 ** int(np.log2(effective) + 1)
         while (weights.size < effective or weights.heavy_tailed) and len(points) < most:
             new, log_weights = self._batch(size, rng)
@@ -66,13 +78,13 @@ class ImportanceSampler:
         return points, weights
 
 
-def _refit(tried: list[tuple[Array, Array]], rng: np.random.Generator) -> Proposal:
-    """Capping the largest weights keeps the fit from shrinking onto a few points."""
+def _resampled(tried: list[tuple[Array, Array]], rng: np.random.Generator) -> tuple[Array, Array]:
+    """Points and their shares. Capping the largest keeps a fit from shrinking onto a few."""
     points, log_weights = map(np.concatenate, zip(*tried))
     cap = np.sort(log_weights)[-max(int(len(points) ** 0.5) // 4, 10 * points.shape[1])]
     chosen = Weights(np.minimum(log_weights, cap)).resample(min(len(points), 6000), rng)
     places, repeats = np.unique_counts(chosen)
-    return Proposal.fitted(points[places], repeats / len(chosen), rng)
+    return points[places], repeats / len(chosen)
 
 
 class ImportancePosterior(Mixture):

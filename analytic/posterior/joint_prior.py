@@ -1,7 +1,7 @@
 """The prior of a whole model: its regressions' priors, and that of the state."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -30,6 +30,8 @@ class JointPrior:
     blocks: Sequence[Block]
     text: str
     draw_state: Callable[[int, np.random.Generator], Parameters] = lambda size, rng: {}
+    log_state: Callable[[Parameters], Array | float] = field(default=lambda at: 0.0, kw_only=True)
+    """Up to a constant, which is all that a uniform prior adds."""
 
     @property
     def proper(self) -> bool:
@@ -42,7 +44,7 @@ class JointPrior:
         return self.layout.unpack(packed) | self.draw_state(size, rng)
 
     def log_density(self, parameters: Parameters) -> Array:
-        """Up to a constant, which is all that a state's uniform prior adds."""
+        """Up to a constant."""
         packed = self.layout.pack(parameters)
         each = [prior.log_density(packed[:, own], packed[:, v]) for own, v, prior in self.blocks]
-        return np.sum(each, axis=0)
+        return np.sum(each, axis=0) + self.log_state(parameters)

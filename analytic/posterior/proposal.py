@@ -25,9 +25,13 @@ class Proposal:
         return cls(shares / shares.sum(), centres, np.linalg.cholesky(covariances))
 
     @property
+    def dims(self) -> int:
+        return self.centres.shape[1]
+
+    @property
     def df(self) -> int:
         """Heavy tails are safe, but in many dimensions they waste most of the points."""
-        return 3 + self.centres.shape[1] // 3
+        return 3 + self.dims // 3
 
     def mixed(self, other: Proposal, share: float) -> Proposal:
         return Proposal(
@@ -35,6 +39,11 @@ class Proposal:
             np.vstack([self.centres, other.centres]),
             np.vstack([self.factors, other.factors]),
         )
+
+    def adapted(
+        self, points: Array, shares: Array, start: Proposal, rng: np.random.Generator
+    ) -> Proposal:
+        return self.fitted(points, shares, rng).mixed(start, 0.05)
 
     def transform(self, uniform: Array) -> Array:
         """Points, from uniform ones with two more coordinates: for the part and for the radius."""
@@ -51,8 +60,8 @@ class Proposal:
     def _squares(self, points: Array) -> Array:
         """Each point's squared distance from each part, in that part's own units."""
         inverses = np.linalg.inv(self.factors)
-        z = inverses.reshape(-1, points.shape[1]) @ points.T
-        z = z.reshape(*self.centres.shape, -1) - inverses @ self.centres[..., None]
+        z = inverses.reshape(self.centres.size, self.dims) @ points.T
+        z = z.reshape(*self.centres.shape, len(points)) - inverses @ self.centres[..., None]
         return np.einsum("jdn,jdn->jn", z, z)
 
     def _by_part(self, squares: Array) -> Array:

@@ -93,7 +93,26 @@ class Pool:
         return subset(self.draws, self.weights.resample(size, rng))
 
 
-class Simulated(Posterior):
+class FromPool(Posterior):
+    """Its marginals are those of a pool of weighted draws."""
+
+    pool: Pool
+
+    def effective(self, label: str) -> Array:
+        return self.pool.effective[label]
+
+    def _marginal(self, label: str) -> Marginal:
+        values, weights = self.layout.by_label(self.pool.draws)[label], self.pool.weights
+        if label not in self.layout.discrete:
+            return weights.marginal(values)
+        levels, at = np.unique(values, return_inverse=True)
+        return Discrete(levels, np.bincount(at, weights.share))
+
+    def typical(self, size: int) -> Parameters:
+        return self.pool.resample(size, np.random.default_rng(0))
+
+
+class Simulated(FromPool):
     kind = "Simulated"
 
     def __init__(
@@ -117,22 +136,9 @@ class Simulated(Posterior):
             return 0.0
         return float(np.hypot(self.source.log_evidence()[1], self.pool.weights.log_mean_error))
 
-    def effective(self, label: str) -> Array:
-        return self.pool.effective[label]
-
-    def _marginal(self, label: str) -> Marginal:
-        values, weights = self.layout.by_label(self.pool.draws)[label], self.pool.weights
-        if label not in self.layout.discrete:
-            return weights.marginal(values)
-        levels, at = np.unique(values, return_inverse=True)
-        return Discrete(levels, np.bincount(at, weights.share))
-
     def log_density(self, parameters: Parameters) -> Array:
         weights = self.source.log_weights(parameters) - self.pool.weights.log_mean
         return self.source.log_density(parameters) + weights
-
-    def typical(self, size: int) -> Parameters:
-        return self.pool.resample(size, np.random.default_rng(0))
 
     def _sample(self, size: int, rng: np.random.Generator) -> Parameters:
         """From a new pool, in pieces. A copy of the source leaves its chains where they were."""
