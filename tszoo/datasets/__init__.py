@@ -31,6 +31,9 @@ SOURCES = {
     "seatbelts": "Monthly car drivers killed or seriously injured in Great Britain, 1969-1984, the "
     "real price of petrol, the distance driven, and whether seat belts were compulsory. Harvey and "
     f"Durbin (1986), {_R}.",
+    "ice_core": "Carbon dioxide in ppm in Antarctic ice, at uneven times over the 800 millennia "
+    "before 1950. Two values of one age are averaged. Lüthi and others (2008), from NOAA, via the "
+    "R package DAAG.",
     "simulated_ar1": "Simulated: AR(1) with phi 0.7 and unit variance.",
     "simulated_random_walk": "Simulated: a random walk with unit variance.",
     "simulated_ar2": "Simulated: AR(2) with phi (0.5, 0.2) and unit variance, from two zeros.",
