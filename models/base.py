@@ -46,6 +46,9 @@ class Model(ABC):
     """A small frozen value that holds no data. A family needs `declare` and `process`."""
 
     takes_x: ClassVar[bool] = False
+    takes_measurements: ClassVar[bool] = False
+    """Whether its series may have uneven times `t` and known errors `sd`. Where it has them, they
+    are passed by name to `declare` and `process`."""
     samplers: ClassVar[Mapping[str, Sampler]] = {}
     """Methods of `tz.fit` besides NUTS and exact draws."""
 
@@ -97,6 +100,10 @@ class Model(ABC):
         """The declared model, with any transforms that NUTS needs in order to sample it."""
         return declared
 
+    def started(self, declared: pm.Model, analysis: Analysis[Any] | None) -> pm.Model:
+        """The same, with any that must know where the posterior peaks."""
+        return declared
+
     def analyse(self, data: Data) -> Analysis[Any] | None:
         """The family's own mathematics, if it has any."""
         return None
@@ -131,49 +138,54 @@ class Model(ABC):
                 "it. tz.fit samples it by NUTS"
             )
 
-    def read(self, y: Any, x: Any = None) -> Data:
+    def read(self, y: Any, x: Any = None, sd: Any = None) -> Data:
         """Check the data, and put them in time order."""
         if x is not None and not self.takes_x:
             raise ValueError(f"{type(self).__name__} takes no x; use tz.Regression for regressors")
+        if sd is not None and not self.takes_measurements:
+            raise ValueError(f"{type(self).__name__} takes no sd; only tz.Sinusoid does")
+        if sd is not None and self._transform is not None:
+            raise ValueError("sd is in y's own units, so transform both yourself, or give no sd")
         prior = getattr(self, "prior", None)
         proper = (prior.rest if isinstance(prior, ByVariable) else prior) not in (None, REFERENCE)
-        data = Data.read(y, x, Coding(getattr(self, "intercept", True), proper))
+        coding = Coding(getattr(self, "intercept", True), proper)
+        data = Data.read(y, x, coding, sd, self.takes_measurements)
         if not proper or not data.series.observed.any():
             varying(data.series)
         return data
 
-    def bind(self, y: Any, x: Any = None) -> Bound[Self]:
-        data = self.read(y, x)
+    def bind(self, y: Any, x: Any = None, sd: Any = None) -> Bound[Self]:
+        data = self.read(y, x, sd)
         scaled = self.scaled_to(data)
         return Bound(self, scaled.resolve(scaled.on_scale(data)), data)
 
-    def build(self, y: Any, x: Any = None, literal: bool = False) -> pm.Model:
+    def build(self, y: Any, x: Any = None, literal: bool = False, *, sd: Any = None) -> pm.Model:
         """A plain PyMC model, with named priors and one observed term a time step.
 
         A threshold, a delay or a frequency has a transform under which `pm.sample` can find it.
         With `literal`, it has none, and the model is just as the book states it.
         """
-        return self.bind(y, x).build(literal)
+        return self.bind(y, x, sd).build(literal)
 
-    def exact(self, y: Any, x: Any = None) -> Posterior:
+    def exact(self, y: Any, x: Any = None, *, sd: Any = None) -> Posterior:
         """The analytic posterior. Raises `NoExactPosterior` where there is none."""
-        analysis = self.bind(y, x).require_analysis()
+        analysis = self.bind(y, x, sd).require_analysis()
         posterior = analysis.posterior
         analysis.review()
         return posterior
 
-    def mle(self, y: Any, x: Any = None) -> Estimate:
+    def mle(self, y: Any, x: Any = None, *, sd: Any = None) -> Estimate:
         """Maximum likelihood: `.params`, `.se`, `.loglik`, `.aic` and `.bic`."""
         # A proper prior would admit data that have no estimate.
         plain = replace(self, prior=None) if hasattr(self, "prior") else self  # type: ignore[call-arg]
-        return plain.bind(y, x).mle()
+        return plain.bind(y, x, sd).mle()
 
-    def map(self, y: Any, x: Any = None) -> pd.DataFrame:
+    def map(self, y: Any, x: Any = None, *, sd: Any = None) -> pd.DataFrame:
         """MAP estimates: the `joint` mode of all parameters, and each one's `marginal` mode.
 
         The marginal modes need an exact posterior, and are left out where there is none.
         """
-        analysis = self.bind(y, x).require_analysis()
+        analysis = self.bind(y, x, sd).require_analysis()
         modes = analysis.modes()
         analysis.review()
         return modes
@@ -243,9 +255,9 @@ class Bound[M: Model]:
         estimate = analysis.mle()
         return replace(estimate, loglik=estimate.loglik + analysis.log_jacobian)
 
-    def appended(self, y: Any, x: Any) -> Bound[M]:
+    def appended(self, y: Any, x: Any, sd: Any = None) -> Bound[M]:
         """With more rows, and the same numbers for its defaults."""
-        data, analysis = append(self.data, y, x), None
+        data, analysis = append(self.data, y, x, sd), None
         if self.transform:
             transforms.require_domain(self.transform, data.new.series, "y_new")
         if isinstance(self.analysis, OneRegression):  # whose factor stands for all the past
@@ -277,7 +289,11 @@ class Bound[M: Model]:
     @cached_property
     def process(self) -> Process:
         """Of y in the data's units."""
-        process = self.resolved.process()
+        return self.process_over(self.data)
+
+    def process_over(self, data: Data) -> Process:
+        """The same, at the times and with the errors of some data that may go on further."""
+        process = self.resolved.process(**data.measurements)
         return process if self.transform is None else Transformed(process, self.transform)
 
     @property
@@ -302,7 +318,7 @@ class Bound[M: Model]:
     def build(self, literal: bool) -> pm.Model:
         y, x = self.data.y, self.data.regressors
         table = None if x is None else pd.DataFrame(x.values, columns=list(x.names))
-        built = self.resolved.declare(y, table)
+        built = self.resolved.declare(y, table, **self.data.measurements)
         observed = {rv.name for rv in getattr(built, "observed_RVs", ())}
         if "y_observed" in observed:  # PyMC's imputation has split it in two
             raise ValueError("y has gaps: declare must leave out the rows where it or a lag is NaN")
@@ -313,7 +329,8 @@ class Bound[M: Model]:
             raise ValueError(
                 f"the likelihood is of whole numbers, but y is {y[parts[0]]} at {where}"
             )
-        built = built if literal else self.resolved.smooth(built, y, table)
+        if not literal:
+            built = self.resolved.started(self.resolved.smooth(built, y, table), self.analysis)
         time = self.data.series.index[self.times]
         time = time if time.dtype.kind == "i" else time.astype(str)  # nutpie takes no other kind
         if "time" in built.coords:

@@ -68,6 +68,46 @@ def OrderedUniform(name: str, lower: float, upper: float, **options: Any) -> Ten
     )
 
 
+def Frequencies(
+    name: str, lower: float, upper: float, by_period: bool, room: int, waves: Any, **options: Any
+) -> TensorVariable:
+    """Each is uniform, or has a uniform period. The first `waves` are sorted, and so are the rest.
+
+    With no `room` there is one, as a scalar.
+    """
+    shape = (room,) * bool(room)
+
+    def each(shape: tuple[int, ...]) -> TensorVariable:
+        if by_period:
+            return 1 / pm.Uniform.dist(1 / upper, 1 / lower, shape=shape)
+        return pm.Uniform.dist(lower, upper, shape=shape)
+
+    def dist(waves: TensorVariable, size: Any) -> TensorVariable:
+        found = each(shape)
+        return found[pt.argsort(found + upper * (np.arange(room) >= waves))] if room else found
+
+    def logp(frequency: TensorVariable, waves: TensorVariable) -> TensorVariable:
+        total = pm.logp(each(shape), frequency).sum()
+        if not room:
+            return total
+        ordered = (pt.diff(frequency) > 0) | pt.eq(np.arange(1, room), waves)
+        orders = pt.gammaln(waves + 1.0) + pt.gammaln(room - waves + 1.0)
+        return pt.switch(ordered.all(), total + orders, -np.inf)
+
+    evenly = np.linspace(lower, upper, max(room, 1) + 2)[1:-1].reshape(shape)
+    return pm.CustomDist(
+        name,
+        pt.as_tensor(waves).astype("int64"),
+        dist=dist,
+        logp=logp,
+        support_point=lambda *_: pt.as_tensor(evenly),
+        signature=f"()->({'k' * bool(room)})",
+        default_transform=Interval(lower, upper),
+        class_name="Frequencies",
+        **options,
+    )
+
+
 @dataclass(frozen=True)
 class PartialAutocorrelations(Transform):
     """sign·φ is stationary just if its partial autocorrelations, r = tanh(z), lie in (−1, 1).

@@ -95,7 +95,7 @@ class WithOptions(Model):
 
     def _analysis(self, data: Data, gaussian: Gaussian) -> Analysis[Any]:
         if isinstance(self.prior, ByVariable):
-            return Extended(data, self.prior, self.process(), gaussian)
+            return Extended(data, self.prior, self.process(**data.measurements), gaussian)
         return gaussian(self.prior, {})
 
     def _scale(self) -> Scale:

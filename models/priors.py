@@ -14,8 +14,8 @@ from scipy.linalg import block_diag, solve_triangular
 
 from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.gaussian.laws import Gamma, Laws
-from tszoo.analytic.gaussian.priors import Conjugate, Independent, Prior
-from tszoo.analytic.gaussian.variance_priors import HalfNormal, InverseGamma
+from tszoo.analytic.gaussian.priors import Conjugate, Independent, Prior, WavePrior
+from tszoo.analytic.gaussian.variance_priors import HalfCauchy, HalfNormal, InverseGamma
 from tszoo.models.distributions import Jeffreys, Squared
 
 
@@ -64,6 +64,7 @@ class Priors:
         counts = np.array([np.broadcast_to(size, len(priors)) for size in sizes.values()], int)
         self.names = np.repeat(list(sizes), counts.sum(axis=1))
         self.regime = np.concatenate([np.repeat(range(len(priors)), count) for count in counts])
+        self.waves = next((prior for prior in priors if isinstance(prior, WavePrior)), None)
         self.declared: list[TensorVariable] = []
         if self.given:
             means, scales = zip(*map(moments, self.given, counts.sum(axis=0)))
@@ -76,6 +77,10 @@ class Priors:
         shape = tuple(len(pm.modelcontext(None).coords[dim]) for dim in dims)
         if name != "v" and name not in self.names:
             return pt.zeros(shape)
+        if self.waves and self.waves.amplitude and name in ("a", "b"):
+            return self.laws(name, pm.Normal, 0, self.waves.amplitude, dims=dims)
+        if self.waves and name == "v" and isinstance(noise := self.waves.noise, HalfCauchy):
+            return self.laws(name, Squared, pm.HalfCauchy, noise.scale)
         if not self.given:
             if reference in (pm.Flat, Jeffreys):
                 return self.laws(name, reference, dims=dims)

@@ -14,7 +14,7 @@ from pymc.distributions.transforms import Transform
 from pymc.model.fgraph import fgraph_from_model, model_free_rv, model_from_fgraph
 from pytensor.graph.basic import clone_get_equiv
 from pytensor.tensor import TensorVariable
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.gaussian.laws import Law
@@ -85,6 +85,13 @@ class AroundPeak(Transform):
         return pt.log(self.width * self.scale) - pt.softplus(x) - pt.softplus(-x)
 
 
+class AroundPeaks(AroundPeak):
+    ndim_supp = 1
+
+    def log_jac_det(self, z: TensorVariable, *_: Any) -> TensorVariable:
+        return super().log_jac_det(z).sum()
+
+
 def _parameters(variable: TensorVariable, kinds: tuple[str, ...]) -> list[Array] | None:
     """A prior's numbers, unless a subclass has declared it as something else."""
     op = variable.owner.op
@@ -142,6 +149,15 @@ def start_at_peak(model: pm.Model, y: Array, harmonics: int, law: Law | None) ->
     scale = min(sd / ((upper - lower) * share * (1 - share)), 1)
     transform = AroundPeak(lower, upper - lower, logit(share), scale)
     return _transformed(model, "frequency", transform, pt.zeros(1), peak)
+
+
+def start_at_peaks(
+    model: pm.Model, lower: float, width: float, centre: Array, scale: Array
+) -> pm.Model:
+    """The same, for any number of frequencies whose logits' peak is known."""
+    shape, kind = ((-1,), AroundPeaks) if model["frequency"].ndim else ((), AroundPeak)
+    transform = kind(lower, width, centre := centre.reshape(shape), scale.reshape(shape))
+    return _transformed(model, "frequency", transform, pt.zeros(1), lower + width * expit(centre))
 
 
 def sum_out_splits(model: pm.Model, z: dict[int, Array], middle: int, law: Law | None) -> pm.Model:

@@ -17,6 +17,7 @@ from tszoo.analytic.data.arguments import Array
 from tszoo.models import complex_step
 from tszoo.models.complex_step import compiled, pullback
 from tszoo.models.operations import Compiled, OfFirst
+from tszoo.models.red_noise import autocovariances
 from tszoo.models.scales import Scale
 
 DIFFUSE = 1e8
@@ -49,10 +50,9 @@ def turning(period: float, harmonics: Sequence[int], w: Any) -> Block:
 
 
 def stationary(phi: TensorVariable, order: int, w: TensorVariable) -> Block:
-    """An autoregression. Its autocovariances solve γ[h] − Σ φ[j]·γ[|h − j|] = w·[h = 0]."""
+    """An autoregression."""
     h, first = np.arange(order + 1), np.eye(order + 1)[0]
-    picks = np.abs(h[:, None, None] - h[1:]) == h[:, None]
-    gamma = pt.linalg.solve(np.eye(order + 1) - (picks * phi).sum(axis=-1), w * first, b_ndim=1)
+    gamma = autocovariances(phi, order, w)
     root = pt.linalg.cholesky(gamma[np.abs(h[:-1, None] - h[:-1])]).T
     start = [[root[i, j] if i <= j else 0 for j in range(order)] for i in range(order)]
     G = [[phi[j] for j in range(order)], *np.eye(order)[:-1].tolist()]

@@ -290,14 +290,14 @@ class TAR(WithOptions):
             self.variance == "shared",
         )
 
-    def mle(self, y: Any, x: Any = None) -> Any:
+    def mle(self, y: Any, x: Any = None, *, sd: Any = None) -> Any:
         """The best split, with each regime's regression, their residuals and an F test.
 
         With t noise or an unknown power there are only the estimates.
         """
         self._refuse_redeclared("estimator")
-        if self.noise == "t" or self.transform is not None:
-            return replace(self, prior=REFERENCE).bind(y, x).mle()
+        if self.noise == "t" or self.transform is not None or sd is not None:
+            return replace(self, prior=REFERENCE).bind(y, x, sd).mle()
         return threshold_mle(self._splits(self.read(y, x)))
 
     def evidence(self, y: Any, x: Any = None) -> Evidence:

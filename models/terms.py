@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tszoo.analytic.data.arguments import Array, number, one_of, vector
+from tszoo.analytic.gaussian.priors import Uniform
 from tszoo.analytic.process.waves import Trend, as_harmonics, as_numbers, with_harmonics
 from tszoo.models.columns import number_waves
 from tszoo.models.options import WithOptions
@@ -20,15 +21,17 @@ if TYPE_CHECKING:
 
 @dataclass
 class Terms:
-    """As a declaration states them, for t = 1..T."""
+    """As a declaration states them, for t = 1..T unless the times are uneven."""
 
     length: int
     frequencies: tuple[float, ...]
     slope: str | None
     x: pd.DataFrame | None
+    t: Array | None = None
 
     def __post_init__(self) -> None:
-        self.coords, self.sine = number_waves(self.frequencies)
+        self.times = np.arange(1.0, self.length + 1) if self.t is None else self.t
+        self.coords, self.sine = number_waves([f * (self.t is None) for f in self.frequencies])
         self.coords["regressor"] = [] if self.x is None else list(self.x.columns)
         self.dims = {"a": "wave", "b": self.sine, self.slope or "trend": "", "beta": "regressor"}
 
@@ -40,12 +43,12 @@ class Terms:
     @property
     def others(self) -> Array:
         """The columns that follow the waves."""
-        t = np.arange(1.0, self.length + 1)[:, None]
+        t = self.times[:, None]
         return np.hstack([t[:, : bool(self.slope)], t[:, :0] if self.x is None else self.x])
 
     @property
     def columns(self) -> Array:
-        angle = 2 * np.pi * np.outer(np.arange(1, self.length + 1), self.frequencies)
+        angle = 2 * np.pi * np.outer(self.times, self.frequencies)
         sines = np.sin(angle[:, np.array(self.coords[self.sine], int) - 1])
         return np.hstack([np.cos(angle), sines, self.others])
 
@@ -70,7 +73,7 @@ class WithTerms(WithOptions):
         one_of("trend", getattr(self, "trend", None), [None, "linear"])
         self._check_options()
         self._set(intercept=bool(self.intercept), harmonics=as_harmonics(self.harmonics))
-        if self.period is not None:
+        if not isinstance(self.period, Uniform | None):
             self._set(period=as_numbers("period", self.period))
         if not self.frequencies and self.harmonics != 1 and not hasattr(self, "frequency"):
             raise ValueError(f"harmonics={self.harmonics!r} needs a period")

@@ -47,7 +47,12 @@ class Case:
 
     @property
     def nuts(self):
-        return not self.breaks or self.model.breaks is not None
+        return self.estimable and (not self.breaks or self.model.breaks is not None)
+
+    @property
+    def estimable(self):
+        """Whether it has an `mle`, which a list of numbers of waves has not."""
+        return len(getattr(self.model, "counts", [1])) == 1
 
     def under(self, prior):
         """A dynamic model takes none of the book's priors, and gets a proper one by variable.
@@ -84,7 +89,14 @@ CASES = {
     "ar, exact likelihood": Case(tz.AR(2, likelihood="exact"), GAPPY),
     "ar(3), exact likelihood": Case(tz.AR(3, likelihood="exact"), GAPPY),
     "sinusoid": Case(tz.Sinusoid([0.1, 0.5], intercept=False), WAVE),
-    "sinusoid, unknown frequency": Case(tz.Sinusoid(), WAVE),
+    "sinusoid, unknown frequency": Case(tz.Sinusoid(ar=0), WAVE),
+    "sinusoid, red noise": Case(tz.Sinusoid(), WAVE),
+    "sinusoid, two waves": Case(
+        tz.Sinusoid(waves=2, ar=2), WAVE + 2 * np.sin(2 * np.arange(80)), slow=True
+    ),
+    "sinusoid, any number": Case(
+        tz.Sinusoid(period=tz.priors.Uniform(3, 30), waves=[1, 2]), WAVE, slow=True
+    ),
     "tar": Case(tz.TAR(2, delay=2), lynx()),
     "tar, three regimes": Case(
         tz.TAR((2, 1, 1), delay=[1, 2], regimes=3, variance="shared"), GAPPY[:50]
@@ -100,7 +112,7 @@ CASES = {
         tz.AR(2, likelihood="exact", prior=LAWS), GAPPY, slow=True
     ),
     "sinusoid, t noise, a prior on the frequency": Case(
-        tz.Sinusoid(noise="t", nu=5, prior={"frequency": pm.LogNormal.dist(-2.3, 0.1)}),
+        tz.Sinusoid(ar=0, noise="t", nu=5, prior={"frequency": pm.LogNormal.dist(-2.3, 0.1)}),
         WAVE,
         slow=True,
     ),

@@ -38,6 +38,7 @@ def backtest(
     steps: int,
     x: Any = None,
     *,
+    sd: Any = None,
     holdout: int | None = None,
     origins: int | None = None,
     prob: float = 0.95,
@@ -56,7 +57,7 @@ def backtest(
     the central `prob` interval. With `pointwise`, there is a row for each origin and horizon.
     """
     require_model(model)
-    ends, rng, whole_bound = tails(prob), generator(seed), model.bind(y, x)
+    ends, rng, whole_bound = tails(prob), generator(seed), model.bind(y, x, sd)
     data, length = whole_bound.data, whole_bound.data.length
     steps = whole("steps", steps, 1, length // 2 if holdout is None else length - 1)
     holdout = whole("holdout", length // 2 if holdout is None else holdout, steps, length - 1)
@@ -75,6 +76,7 @@ def backtest(
             own = known[:, new.kept] if new.kept.any() else None
         try:
             bound = new.bind(model, head) if new else model.bind(head.series, head.regressors)
+            bound.process = bound.process_over(data)
             paths = _forecast(bound, steps, own, rng)
         except ValueError as error:
             raise ValueError(

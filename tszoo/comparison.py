@@ -78,7 +78,14 @@ def compare(*fits: Any, holdout: int | None = None, seed: Seed = 0) -> pd.DataFr
 
 
 def sensitivity(
-    model: Model, y: Any, priors: Any, x: Any = None, *, prob: float = 0.95, seed: Seed = 0
+    model: Model,
+    y: Any,
+    priors: Any,
+    x: Any = None,
+    *,
+    sd: Any = None,
+    prob: float = 0.95,
+    seed: Seed = 0,
 ) -> pd.DataFrame:
     """The posterior under each of several priors (a list, or a dict that names them).
 
@@ -95,10 +102,10 @@ def sensitivity(
     tables = {}
     for name, prior in named.items():
         variant = under(prior)
-        if posterior := variant.bind(y, x).posterior:
+        if posterior := variant.bind(y, x, sd).posterior:
             tables[name] = posterior.summary(prob)
         else:
-            fit = fit_model(variant, y, x, seed=seed, progressbar=False)
+            fit = fit_model(variant, y, x, sd=sd, seed=seed, progressbar=False)
             tables[name] = fit.summary(prob).loc[fit.layout.labels].iloc[:, :4]
     return (
         pd.concat(tables, names=["prior", "parameter"]).swaplevel().loc[tables[name].index.tolist()]

@@ -18,6 +18,7 @@ from tszoo.analytic.data.arguments import (
     within_memory,
 )
 from tszoo.analytic.data.layout import spaced
+from tszoo.analytic.families.sinusoid.peaks import PooledPeaks
 from tszoo.analytic.posterior.base import Posterior
 from tszoo.analytic.posterior.simulated import Simulated
 from tszoo.checking import FEWEST_DRAWS, Check, judge
@@ -86,6 +87,13 @@ def draw(
     if posterior and analysis and method is None and analysis.nuts_work > MAX_NUTS_WORK:
         why = "NUTS would be slow on this problem. Pass method='nuts' to run it."
         return exact_draws(posterior, f"This fit holds exact draws: {why}")
+
+    if (
+        isinstance(posterior, PooledPeaks)
+        and method is None
+        and (stuck := posterior.why_nuts_fails)
+    ):
+        return exact_draws(posterior) | {"why_exact": f"This fit holds exact draws: {stuck}."}
 
     used = method or "nuts"
     about: dict[str, Any] = {}

@@ -27,6 +27,7 @@ from tszoo.models.base import Bound
 
 
 class _Options(TypedDict, total=False):
+    sd: Any
     method: str | None
     draws: int
     chains: int
@@ -57,6 +58,7 @@ def fit(  # type: ignore[misc]
     y: Any,
     x: Any = None,
     *,
+    sd: Any = None,
     method: str | None = None,
     draws: int = 1000,
     chains: int = 4,
@@ -68,10 +70,12 @@ def fit(  # type: ignore[misc]
     `method` is "nuts", "exact" (independent draws, with nothing compiled) or, for a TAR,
     "metropolis". A sampler's draws are always checked, and you are warned if they fail. The
     default runs NUTS, and if its draws fail it takes exact ones instead and says why.
+
+    `sd` gives a `Sinusoid` the known standard deviation of each value's measurement error.
     """
     require_model(model)
     draws, chains, rng = settings(model, method, draws, chains, seed)
-    bound = model.bind(y, x)
+    bound = model.bind(y, x, sd)
     return fit_class(bound)(bound, **draw(bound, method, draws, chains, rng, bool(progressbar)))
 
 

@@ -1,11 +1,12 @@
 """What older files left unsaid."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from tszoo.analytic.data.dataset import Data
-from tszoo.analytic.families.sinusoid.white import default_range
+from tszoo.analytic.families.sinusoid.ranges import default_range
 from tszoo.analytic.families.tar.sample import Sample
 from tszoo.analytic.families.tar.splits import Splits
 from tszoo.analytic.gaussian.priors import Reference, RegimePrior
@@ -18,7 +19,7 @@ def from_format_1(about: dict[str, Any], data: Data) -> dict[str, Any]:
     model = about["model"]
     defaults: dict[str, Any] = {"prior": model.prior or Reference()}
     if isinstance(model, Sinusoid) and model.frequency is None and model.period is None:
-        defaults["frequency"] = default_range(data, model.harmonics)
+        defaults["frequency"] = default_range(data.series, model.harmonics)
     if isinstance(model, TAR):
         splits = Splits(Sample(data, model.process().regimes))
         defaults = {
@@ -27,6 +28,16 @@ def from_format_1(about: dict[str, Any], data: Data) -> dict[str, Any]:
         }
     route = "the fast form" if about["method"] == "nuts" else None
     return about | {"defaults": defaults, "route": route, "probes": None}
+
+
+def with_white_noise(about: dict[str, Any]) -> dict[str, Any]:
+    """A sinusoid that was saved without an order for its noise had none."""
+    model, defaults = about["model"], about["defaults"]
+    if not isinstance(model, Sinusoid) or model.ar is not None or "ar" in defaults:
+        return about
+    if model.frequencies:  # for which that is still the default
+        return about | {"defaults": defaults | {"ar": 0}}
+    return about | {"model": replace(model, ar=0)}
 
 
 def _weak(splits: Splits, text: str) -> tuple[RegimePrior, ...]:

@@ -22,13 +22,15 @@ from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.regressors import Regressors
 from tszoo.analytic.data.series import Series
 from tszoo.analytic.data.timeline import Timeline
+from tszoo.analytic.data.uneven import Uneven
 from tszoo.analytic.families.breaks.prior import SegmentPrior
 from tszoo.analytic.families.tar.regimes import RecordedPartition
 from tszoo.analytic.gaussian.laws import ByVariable, Gamma, Law
-from tszoo.analytic.gaussian.priors import RegimePrior, Trimmed
+from tszoo.analytic.gaussian.priors import RegimePrior, Trimmed, WavePrior
+from tszoo.analytic.gaussian.variance_priors import Jeffreys
 from tszoo.analytic.process.transforms import BoxCox, Power
 from tszoo.checking import Check
-from tszoo.migrations import from_format_1
+from tszoo.migrations import from_format_1, with_white_noise
 from tszoo.models import AR, TAR, Model, Regression, Sinusoid
 from tszoo.models.backend import loading_pymc
 from tszoo.models.base import Bound
@@ -52,9 +54,11 @@ _CLASSES = (
     ByVariable,
     RecordedPartition,
     Gamma,
+    Jeffreys,
     RegimePrior,
     SegmentPrior,
     Trimmed,
+    WavePrior,
 )
 
 
@@ -192,12 +196,14 @@ def write(
         "late": series.timeline.late,
         "shift": series.timeline.shift,
         "blank": series.blank,
+        "uneven": series.uneven,
         "x": x and {name: value for name, value in _fields(x).items() if name != "values"},
     }
     groups = {
         node.path: _with_plain_labels(node.to_dataset(inherit=False)) for node in idata.subtree
     }
     data = {"y": ("step", series.values), "index": ("step", ticks)}
+    data |= {} if series.sd is None else {"sd": ("step", series.sd)}
     groups["/tszoo"] = xr.Dataset(
         data | ({} if x is None else {"x": (("step", "column"), x.values)})
     )
@@ -248,6 +254,7 @@ def read(
     try:
         about, data, idata = _rebuild(tree)
         about = from_format_1(about, data) if version == 1 else about
+        about = with_white_noise(about)
         model, record = about["model"], {name: about[name] for name in RECORD}
     except (KeyError, TypeError, json.JSONDecodeError) as error:
         raise ValueError(f"{path} is a damaged tszoo fit: {error!r}") from None
@@ -262,7 +269,9 @@ def _rebuild(tree: xr.DataTree) -> tuple[dict[str, Any], Data, xr.DataTree]:
     groups = {node.path: _with_own_labels(node.to_dataset(inherit=False)) for node in tree.subtree}
     data = groups.pop("/tszoo")
     index = rebuild_index(data["index"].values, **about["index"])
-    timeline = Timeline(index, about["step"], about.get("late", 0), about.get("shift", 0))
+    kind, sd = Uneven if about.get("uneven") else Timeline, data.get("sd")
+    timeline = kind(index, about["step"], about.get("late", 0), about.get("shift", 0))
     series = Series(data["y"].values, timeline, about["name"], about.get("blank", 0))
+    series = series if sd is None else replace(series, sd=sd.values)
     x = about["x"] and Regressors(data["x"].values, **{k: frozen(v) for k, v in about["x"].items()})
     return about, Data(series, x), xr.DataTree.from_dict(groups)

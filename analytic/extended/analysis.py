@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain, combinations, islice
+from typing import Any
 
 import numpy as np
 
@@ -17,11 +18,10 @@ from tszoo.analytic.data.layout import Layout, Variable
 from tszoo.analytic.extended.gibbs import Gibbs
 from tszoo.analytic.extended.modes import Mode, combine
 from tszoo.analytic.extended.peaks import ByDraws
-from tszoo.analytic.extended.rows import rows_of
 from tszoo.analytic.extended.sites import EXACT, Sites
 from tszoo.analytic.extended.sources import Chained, Reweighted
 from tszoo.analytic.extended.target import Target
-from tszoo.analytic.families.analysis import GaussianAnalysis
+from tszoo.analytic.families.analysis import Analysis
 from tszoo.analytic.families.mixed_prior import MixedPrior, require_fitting
 from tszoo.analytic.families.sinusoid.white import UnknownFrequency
 from tszoo.analytic.families.tar.analysis import TARAnalysis
@@ -32,7 +32,7 @@ from tszoo.analytic.posterior.simulated import Pool, Simulated, Source
 from tszoo.analytic.process.base import Process
 from tszoo.analytic.process.noise import StudentNoise
 
-type Gaussian = Callable[[Prior | tuple[Prior, ...], Laws], GaussianAnalysis]
+type Gaussian = Callable[[Prior | tuple[Prior, ...], Laws], Analysis[Any]]
 """A family's analysis under a prior, with laws for any parameters of its state."""
 
 ROUNDS = 8
@@ -62,7 +62,7 @@ class Extended(ByDraws):
         nu = Variable("nu") if self.student and self.student.nu is None else None
         layout = Layout([*plain.prior.layout.variables.values(), nu])
         regions = {name: own for name, own in plain.regions.items() if name in layout.variables}
-        self.regions = regions
+        self.regions, self.why_not_nuts = regions, plain.why_not_nuts
         require_fitting(given, layout, regions)
         self.prior: MixedPrior = MixedPrior(
             layout,
@@ -72,6 +72,7 @@ class Extended(ByDraws):
             given,
             regions,
             plain.prior,
+            log_state=plain.prior.log_state,
         )
         self.times = process.times(data)
         if self.student:
@@ -121,11 +122,11 @@ class Extended(ByDraws):
             analysis = self._gaussian(self._each(sites.stand_in), laws)
         return self._under(analysis, laws, rng)
 
-    def _under(
-        self, analysis: GaussianAnalysis, laws: Laws, rng: np.random.Generator
-    ) -> Reweighted:
+    def _under(self, analysis: Analysis[Any], laws: Laws, rng: np.random.Generator) -> Reweighted:
         if not self.student:
             return Reweighted(analysis, laws, self.prior)
+        from tszoo.analytic.extended.family_rows import rows_of  # which loads Numba
+
         rows = rows_of(analysis, self.times, self.given.anchor)
         target = Target(rows, self.prior.layout, self.student.nu or laws["nu"], len(self.times))
         return Chained(analysis, laws, self.prior, Gibbs(target, rng))
@@ -215,7 +216,7 @@ class Extended(ByDraws):
             assert isinstance(source, Reweighted)
             return source.analysis.review()
         if isinstance(self.plain, UnknownFrequency):
-            self.plain.warn_if_at_a_bound(self.posterior.marginal("frequency").median())
+            self.plain.range.warn_if_at_a_bound(self.posterior.marginal("frequency").median())
         gibbs, target = source.gibbs, source.gibbs.target
         default = isinstance(self.plain, TARAnalysis) and isinstance(
             self.plain.priors[0], RegimePrior

@@ -34,7 +34,7 @@ def highest(
     draws = layout.pack(posterior.typical(1000)).astype(float)
     v, nu, held = (
         layout.places(layout.labels_of(*names))
-        for names in (["v", "w"], ["nu"], ["threshold", "delay", "order"])
+        for names in (["v", "w", "timescale"], ["nu"], ["threshold", "delay", "order"])
     )
     free = np.setdiff1d(np.arange(len(layout.labels)), held)
 

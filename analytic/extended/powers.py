@@ -168,6 +168,7 @@ class UnknownPower(ByDraws):
         self._first = first = at(process.f.power)
         self.plain: Any = first.plain if isinstance(first, Extended) else first
         self.anchor = first.given.anchor if isinstance(first, Extended) else None
+        self.why_not_nuts = first.why_not_nuts
         self.has_evidence = process.noise == NORMAL
         self.regions = {**self.plain.regions, "lambda": between(*POWERS)}
         layout = Layout([*first.prior.layout.variables.values(), Variable("lambda")])

@@ -6,7 +6,6 @@ a `member` of its regression set to zero.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,19 +13,13 @@ import numpy as np
 from scipy.special import softmax
 
 from tszoo.analytic.data.arguments import Array, Parameters
-from tszoo.analytic.data.dataset import Data
-from tszoo.analytic.data.layout import count, vectors
+from tszoo.analytic.data.layout import count
 from tszoo.analytic.families import pacf_posterior as pacf
-from tszoo.analytic.families.analysis import GaussianAnalysis, OneRegression
 from tszoo.analytic.families.mixed_prior import inside
-from tszoo.analytic.families.regression import CorrelatedErrors, Differenced
-from tszoo.analytic.families.sinusoid.white import UnknownFrequency
-from tszoo.analytic.families.stationary_ar import StationaryAR
+from tszoo.analytic.families.regression import CorrelatedErrors
 from tszoo.analytic.families.tar.analysis import TARAnalysis
 from tszoo.analytic.families.tar.splits import Splits
 from tszoo.analytic.families.tar.weights import estimable, weigh_splits
-from tszoo.analytic.gaussian.conditional import log_evidence
-from tszoo.analytic.gaussian.factor import Factor
 from tszoo.analytic.gaussian.laws import STATIONARY, log_laws
 from tszoo.analytic.gaussian.priors import RegressionPrior
 from tszoo.analytic.posterior.joint_prior import Block
@@ -80,7 +73,7 @@ class Rows(ABC):
         return np.ones(len(beta), dtype=bool)
 
 
-def _whole(values: Array) -> list[Table]:
+def whole(values: Array) -> list[Table]:
     return [Table(values, np.ones((1, values.shape[1]), dtype=bool))]
 
 
@@ -91,70 +84,12 @@ class LinearRows(Rows):
         self.table, self.blocks, self.stationary = np.asfortranarray(table), [block], stationary
 
     def tables(self, states: Array) -> list[Table]:
-        return _whole(self.table[None])
+        return whole(self.table[None])
 
     def allows(self, beta: Array) -> Array:
         if not self.stationary:
             return super().allows(beta)
         return inside(STATIONARY, beta[:, -self.stationary :])
-
-
-class FrequencyRows(Rows):
-    dims = 1
-
-    def __init__(self, analysis: UnknownFrequency) -> None:
-        analysis.require_proper()
-        self.analysis, self.blocks = analysis, analysis.prior.blocks
-
-    def tables(self, states: Array) -> list[Table]:
-        wave = self.analysis
-        cycles = states[:, :, None] * np.outer(wave.times + 1, np.arange(1, wave.harmonics + 1))
-        angles = 2 * np.pi * (cycles - np.rint(cycles))
-        ones = np.ones((*angles.shape[:2], int(wave.intercept)))
-        rest = np.column_stack([*wave.others, wave.y]) + 0 * angles[..., :1]
-        return _whole(np.concatenate([ones, np.cos(angles), np.sin(angles), rest], axis=2))
-
-    def log_prior(self, states: Array) -> Array:
-        bounds, frequency = self.analysis.bounds, states[:, 0]
-        held = np.clip(frequency, bounds.lower, bounds.upper)
-        return np.where(held == frequency, self.analysis.log_weight(held), -np.inf)
-
-    def named(self, states: Array, rng: np.random.Generator) -> Parameters:
-        return {"frequency": states[:, 0]}
-
-    def locate(self, parameters: Parameters) -> tuple[Array, Array | float]:
-        return vectors(parameters, "frequency"), 0.0
-
-    def jumps(self, shift: Array, visited: Array | None, rng: np.random.Generator) -> Jumps:
-        wave, values = self.analysis, self.analysis.data.y.copy()
-        values[wave.times] += shift
-        data = Data(replace(wave.data.series, values=values), wave.data.regressors)
-        clean = UnknownFrequency(
-            data, wave.bounds, wave.harmonics, wave.trend, wave.given_prior, wave.laws
-        )
-
-        def score(factor: Factor) -> Array:
-            return TEMPER * log_evidence(factor, self.blocks[0].prior)
-
-        centres, widths, heights = clean.search(score, 1e-3)
-        edges = np.unique(
-            np.r_[wave.bounds.lower, (centres - widths / 2).ravel(), wave.bounds.upper]
-        )
-        mass = 0.05 * np.diff(edges) / np.ptp(edges)
-        np.add.at(
-            mass,
-            np.searchsorted(edges, centres[:, 0]) - 1,
-            0.95 * softmax(heights + np.log(widths[:, 0])),
-        )
-
-        def draw(size: int, rng: np.random.Generator) -> Array:
-            return np.interp(rng.random((size, 1)), np.r_[0, mass.cumsum()], edges)
-
-        def log_density(states: Array) -> Array:
-            cell = np.clip(np.searchsorted(edges, states[:, 0]) - 1, 0, len(mass) - 1)
-            return np.log(mass[cell] / (edges[cell + 1] - edges[cell]))
-
-        return Jumps(draw, log_density)
 
 
 class SplitRows(Rows):
@@ -181,7 +116,7 @@ class SplitRows(Rows):
         if self.splits.regimes.shared:
             parts = [sample.design[:, own] * member[..., None] for own, member in each]
             y = np.broadcast_to(sample.y[:, None], (*regime.shape, 1))
-            return _whole(np.concatenate([*parts, y], axis=2))
+            return whole(np.concatenate([*parts, y], axis=2))
         return [
             Table(np.column_stack([sample.design[:, own], sample.y]) * member[..., None], member)
             for own, member in each
@@ -244,7 +179,7 @@ class ARMARows(Rows):
         return RegressionPrior.from_rows(np.linalg.qr(rows, mode="r")[:-1], prior.noise)
 
     def tables(self, states: Array) -> list[Table]:
-        return _whole(innovations(self.orders, self.named(states), self.table[None])[:, self.times])
+        return whole(innovations(self.orders, self.named(states), self.table[None])[:, self.times])
 
     def _log_jacobian(self, states: Array) -> Array:
         return self.orders.log_uniform(pacf.from_probits(states)) + pacf.log_slopes(states).sum(1)
@@ -268,23 +203,3 @@ class ARMARows(Rows):
         if visited is not None:
             proposal = Proposal.through(visited, rng).mixed(proposal, 0.1)
         return Jumps(proposal.draw, proposal.log_density)
-
-
-def rows_of(analysis: GaussianAnalysis, times: Array, anchor: float | None) -> Rows:
-    """`times` are those that the likelihood covers."""
-    y, block = analysis.data.y, analysis.prior.blocks[0]
-    match analysis:
-        case OneRegression():
-            return LinearRows(np.column_stack([analysis.design(times), y[times]]), block)
-        case Differenced():
-            return LinearRows(analysis.whitener.table[times], block)
-        case StationaryAR():
-            table = np.column_stack([analysis.ar.design(y, times, None), y[times]])
-            return LinearRows(table, block, analysis.p)
-        case CorrelatedErrors():
-            return ARMARows(analysis, times, anchor)
-        case UnknownFrequency():
-            return FrequencyRows(analysis)
-        case TARAnalysis():
-            return SplitRows(analysis)
-    raise NotImplementedError(type(analysis).__name__)

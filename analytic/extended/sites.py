@@ -18,7 +18,7 @@ from tszoo.analytic.gaussian.laws import Law, Laws
 from tszoo.analytic.gaussian.priors import Prior, StandIn
 from tszoo.analytic.gaussian.variance_priors import InverseGamma
 
-EXACT = ("threshold", "frequency", "nu")
+EXACT = ("threshold", "frequency", "timescale", "nu")
 """The variables whose laws the analyses and the Gibbs sampler take as they are."""
 _STEPS = np.linspace(-9, 9, 241)[:, None]
 _LEVELS = np.linspace(0, 1, 201)

@@ -2,13 +2,14 @@
 
 from copy import copy
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import logsumexp
 
 from tszoo.analytic.data.arguments import Array, NoExactPosterior, Parameters
 from tszoo.analytic.extended.gibbs import Gibbs
-from tszoo.analytic.families.analysis import GaussianAnalysis
+from tszoo.analytic.families.analysis import Analysis
 from tszoo.analytic.families.mixed_prior import MixedPrior
 from tszoo.analytic.gaussian.laws import Laws, log_laws
 from tszoo.analytic.posterior.simulated import RUNS
@@ -18,7 +19,7 @@ from tszoo.analytic.posterior.simulated import RUNS
 class Reweighted:
     """The Gaussian posterior under stand-ins. `laws` are those that it has besides its blocks'."""
 
-    analysis: GaussianAnalysis
+    analysis: Analysis[Any]
     laws: Laws
     prior: MixedPrior
     name = "the reweighted posterior"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from math import lgamma
 
 import numpy as np
 
@@ -40,15 +41,15 @@ def require_fitting(laws: Laws, layout: Layout, regions: Mapping[str, Region]) -
                 + ", ..."
                 * (len(variable.labels) > 8)
             )
-        if name in ("v", "nu"):
+        if name in ("v", "nu", "timescale"):
             require_support(name, law, 0, np.inf)
         if name in regions and not _reaches(law, variable.shape, regions[name]):
-            ordered = " and in order" * (name == "threshold" and variable.shape > ())
+            ordered = " and in order" * (name in ("threshold", "frequency") and variable.shape > ())
             raise ValueError(
                 f"the prior for {name!r}, {law!r}, has an impossible support: {name} must be "
                 f"{regions[name].text}{ordered}"
             )
-        if law.joint and name in ("v", "threshold"):
+        if law.joint and name in ("v", "threshold", "frequency"):
             raise ValueError(f"the prior for {name!r} must be univariate, got {law!r}")
 
 
@@ -108,6 +109,8 @@ class MixedPrior(JointPrior):
             region, shape = self.regions[name], self.layout.variables[name].shape
             mass = max(inside(region, self.laws[name].typical(shape)).mean(), 1 / TYPICAL)
             density = log_uniform(np.zeros(shape)) if region.sign else -np.log(np.ptp(region[1:3]))
+            if name == "frequency" and shape:
+                density = shape[0] * density + region.ordered * lgamma(shape[0] + 1)
             if region.lags:
                 density = -subsets.log_volume(region.lags)[0]
             total, variance = total - density - np.log(mass), variance + (1 / mass - 1) / TYPICAL
@@ -120,7 +123,7 @@ class MixedPrior(JointPrior):
             tried = law.draw((max(size, 10_000), *shape), rng)
             if name in self.regions:
                 tried = tried[inside(self.regions[name], tried)]
-            if name in ("v", "nu"):  # a far tail of the law may be negative
+            if name in ("v", "nu", "timescale"):  # a far tail of the law may be negative
                 tried = tried[(tried.reshape(len(tried), -1) > 0).all(axis=1)]
             if len(kept := np.concatenate([kept, tried])) >= size:
                 return kept[:size]

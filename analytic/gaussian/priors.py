@@ -254,9 +254,29 @@ class RegimePrior:
         return RegressionPrior(mean, root, self.noise, scaled=False)
 
 
+@dataclass(frozen=True, repr=False)
+class WavePrior:
+    """Each wave's a and b are N(0, amplitude²), unless that is None. All else is flat, but v."""
+
+    amplitude: float | None
+    noise: Noise
+
+    def __repr__(self) -> str:
+        waves = f"a, b ~ N(0, {self.amplitude:.4g}²); " if self.amplitude else ""
+        noise = (
+            isinstance(self.noise, HalfCauchy) and f"sqrt(v) ~ HalfCauchy({self.noise.scale:.4g})"
+        )
+        return f"{waves}{noise or 'p(v) = 1/v'}; {'other ' * bool(waves)}coefficients flat"
+
+    def sized(self, labels: Sequence[str]) -> RegressionPrior:
+        waves = np.array([label.startswith(("a[", "b[")) for label in labels])
+        root = np.diag(waves / (self.amplitude or np.inf))
+        return RegressionPrior(np.zeros(len(labels)), root, self.noise, scaled=False)
+
+
 @dataclass(frozen=True)
 class Uniform:
-    """Uniform between two bounds, for a threshold or a frequency."""
+    """Uniform between two bounds, for a threshold, a frequency or a period."""
 
     lower: float
     upper: float
@@ -324,11 +344,11 @@ class StandIn:
 
 REFERENCE = Reference()
 
-type Prior = Reference | Conjugate | Independent | RegimePrior | StandIn
+type Prior = Reference | Conjugate | Independent | RegimePrior | WavePrior | StandIn
 
 
 def require_prior(prior: Any, other: str = "") -> None:
-    if not isinstance(prior, Reference | Conjugate | Independent | RegimePrior | None):
+    if not isinstance(prior, Reference | Conjugate | Independent | RegimePrior | WavePrior | None):
         raise ValueError(
             f"prior must be None or tz.priors.Reference(), Conjugate(...) or Independent(...)"
             f"{other}, got {prior!r}"

@@ -38,8 +38,8 @@ def as_harmonics(harmonics: Any, most: int = MAX_COEFFICIENTS // 2) -> int | tup
     return whole("harmonics", harmonics, 1, most)
 
 
-def with_harmonics(fundamentals: Any, harmonics: Any) -> tuple[float, ...]:
-    """Each frequency followed by its multiples, all different and at most one half.
+def with_harmonics(fundamentals: Any, harmonics: Any, highest: float = 0.5) -> tuple[float, ...]:
+    """Each frequency followed by its multiples, all different and at most the `highest`.
 
     Given a number of harmonics for each frequency, a multiple that is already there is left out.
     """
@@ -52,7 +52,7 @@ def with_harmonics(fundamentals: Any, harmonics: Any) -> tuple[float, ...]:
     counts = np.broadcast_to(harmonics, len(fundamentals))
     whole("the number of waves", counts.sum(), 1, MAX_COEFFICIENTS // 2)
     every = np.concatenate([f * np.arange(1, n + 1) for f, n in zip(fundamentals, counts)])
-    if every.max() > 0.5 + _SAME:
+    if every.max() > highest + _SAME:
         raise ValueError(
             f"a frequency, harmonics included, must be at most 0.5 cycles per step (a period of "
             f"at least 2), got {every.max():g}. "
@@ -72,9 +72,9 @@ def with_harmonics(fundamentals: Any, harmonics: Any) -> tuple[float, ...]:
     return tuple(every[~repeats].tolist())
 
 
-def has_sine(frequencies: Sequence[float]) -> Array:
+def has_sine(frequencies: Sequence[float] | Array) -> Array:
     """At frequency 0.5 the sine is zero at every step."""
-    return np.array(frequencies) < 0.5 - _SAME
+    return np.abs(np.array(frequencies) - 0.5) > _SAME
 
 
 def wave_variables(frequencies: Sequence[float]) -> list[Variable]:
@@ -128,17 +128,9 @@ class Trend:
         names = ["intercept"] * self.intercept + ["a", "b"] * bool(self.frequencies)
         return vectors(parameters, *names, self.slope or "", "beta") @ self.design(times, x).T
 
-    def with_unknown_wave(self, parameters: Parameters, times: Array, x: Array | None) -> Array:
-        """And the harmonics of each draw's own frequency."""
-        mean = self(parameters, times, x)
-        for h, wave in enumerate((parameters["a"] + 1j * parameters["b"]).T[..., None], start=1):
-            angles = wave_angles(h * parameters["frequency"], times)
-            mean += np.abs(wave) * np.cos(angles - np.angle(wave))
-        return mean
-
 
 def amplitude_table(
-    parameters: Parameters, frequencies: Sequence[float], prob: float
+    parameters: Parameters, frequencies: Sequence[float] | Array, prob: float
 ) -> pd.DataFrame:
     """Each wave as amplitude·cos(2πft − phase).
 
@@ -147,7 +139,8 @@ def amplitude_table(
     """
     ends, rows = tails(prob), []
     waves = parameters["a"].astype(complex)
-    waves[:, has_sine(frequencies)] += 1j * vectors(parameters, "b")
+    b = vectors(parameters, "b")
+    waves[:, has_sine(frequencies) | (b.shape == waves.shape)] += 1j * b
     for frequency, wave in zip(frequencies, waves.T):
         centre = np.angle(np.exp(1j * np.angle(wave)).mean())
         turn = np.quantile(np.angle(wave * np.exp(-1j * centre)), ends)

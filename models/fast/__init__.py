@@ -7,6 +7,7 @@ from tszoo.analytic.families.analysis import Analysis, OneRegression
 from tszoo.analytic.families.breaks.analysis import BreaksAnalysis
 from tszoo.analytic.families.dynamic.analysis import DynamicAnalysis
 from tszoo.analytic.families.regression import Differenced
+from tszoo.analytic.families.sinusoid.analysis import Cycles
 from tszoo.analytic.families.sinusoid.white import UnknownFrequency
 from tszoo.analytic.families.stationary import StationaryAnalysis
 from tszoo.analytic.families.tar.analysis import TARAnalysis
@@ -29,7 +30,7 @@ def fast_form(analysis: Analysis[Any] | None) -> FastForm | None:
             return fast_stationary(analysis)
         case UnknownFrequency():
             return fast_frequency(analysis)
-        case Extended() if not analysis.why_no_posterior:
+        case Extended() | Cycles() if not analysis.why_no_posterior:
             return fast_extended(analysis)
         case DynamicAnalysis():
             return fast_dynamic(analysis)

@@ -24,7 +24,7 @@ from tszoo.models.fast.form import Tensors, times
 
 NEAR = 8
 """A bound further than this many standard deviations from the mean is never met."""
-POSITIVE = ("v", "nu")
+POSITIVE = ("v", "nu", "timescale")
 
 
 class Part(NamedTuple):

@@ -1,4 +1,5 @@
-"""The fast form under t noise or priors by variable, for every family.
+"""The fast form under t noise or priors by variable, for every family, and for waves in red
+noise.
 
 A law's numbers are data, so only a change of its family compiles anything.
 """
@@ -16,6 +17,7 @@ from tszoo.analytic.data.layout import subset
 from tszoo.analytic.extended.analysis import Extended
 from tszoo.analytic.extended.rows import ARMARows
 from tszoo.analytic.families.regression import CorrelatedErrors
+from tszoo.analytic.families.sinusoid.analysis import Cycles
 from tszoo.analytic.families.sinusoid.peaks import Peaks
 from tszoo.analytic.families.tar.analysis import TARAnalysis
 from tszoo.analytic.gaussian.laws import Gamma
@@ -74,34 +76,38 @@ def _density(shape: _Shape, data: Tensors, z: TensorVariable) -> Terms:
     return Terms(shape.likelihood(shape.detail, data, at) + prior + jacobian, parameters)
 
 
-def _draws(analysis: Extended) -> Parameters:
+def _draws(analysis: Extended | Cycles) -> Parameters:
     """NUTS can explore only one mode of a frequency, so it is given the heaviest."""
     posterior = analysis.posterior
     draws = posterior.typical(2000)
-    if not isinstance(posterior, Peaks):
+    if not isinstance(posterior, Peaks) or not posterior.frequencies:
         return draws
-    mode, draws = posterior.peaks().iloc[0], posterior.typical(20_000)
-    return subset(draws, (draws["frequency"] >= mode["from"]) & (draws["frequency"] <= mode["to"]))
+    draws = posterior.typical(20_000)
+    return subset(draws, posterior.in_heaviest(draws, 50))
 
 
-def fast_extended(analysis: Extended) -> FastForm:
-    prior, layout, plain = analysis.prior, analysis.prior.layout, analysis.plain
+def fast_extended(analysis: Extended | Cycles) -> FastForm:
+    prior, layout, plain = analysis.prior, analysis.prior.layout, getattr(analysis, "plain", None)
     signs = {name: region.sign * (not region.lags) for name, region in prior.regions.items()}
     variables = [each for each in layout.variables.values() if each.name not in SUMMED]
     floors = {name: law.lowest for name, law in prior.laws.items() if isinstance(law, Gamma)}
     parts = [Part(v.name, v.shape, signs.get(v.name, 0), floors.get(v.name, 0)) for v in variables]
     places = layout.places(layout.labels_of(*(part.name for part in parts)))
     blocks, own = prior.blocks, likelihood(analysis)
-    if analysis.given.anchor and isinstance(plain, CorrelatedErrors):
+    if (
+        isinstance(analysis, Extended)
+        and analysis.given.anchor
+        and isinstance(plain, CorrelatedErrors)
+    ):
         blocks = ARMARows(plain, analysis.times, analysis.given.anchor).blocks
 
     fixed = dict(own.fixed)
     if any(block.prior.held.any() or block.prior.noise.tail for block in blocks):  # else it is flat
         fixed |= prior_numbers([block.prior for block in blocks])
     given = {name for name, law in prior.laws.items() if isinstance(law, PyMCLaw)} - {*SUMMED}
-    bent = any(signs.values()) or "frequency" in signs or bool(given)
+    bent = any(signs.values()) or bool(layout.labels_of("frequency", "timescale")) or bool(given)
     fixed |= coordinates.learn(parts, prior, _draws(analysis), bent)
-    if analysis.student and analysis.student.nu:
+    if isinstance(analysis, Extended) and analysis.student and analysis.student.nu:
         fixed["fixed_nu"] = np.array([analysis.student.nu])
     laws: list[tuple[str, PyMCLaw | None]] = []
     for name, law in prior.laws.items():
@@ -121,7 +127,7 @@ def fast_extended(analysis: Extended) -> FastForm:
         own.function,
         own.shape,
     )
-    accept = 0.9 if prior.regions or len(analysis.times) < 200 else 0.8  # nu's tail is then long
+    accept = 0.9 if prior.regions or own.fixed["n"] < 200 else 0.8  # nu's tail is then long
     form = FastForm(
         _density,
         shape,

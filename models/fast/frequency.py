@@ -17,7 +17,7 @@ from tszoo.models.smoothing import AroundPeak
 
 def _heaviest_peak(analysis: UnknownFrequency) -> AroundPeak:
     mode, frequency = analysis.posterior.peaks().iloc[0], analysis.posterior.states[:, 0]
-    lower, width = analysis.bounds.lower, analysis.bounds.upper - analysis.bounds.lower
+    lower, width = analysis.range.lower, analysis.range.width
     inside = (frequency > mode["from"]) & (frequency < mode["to"])
     x, weights = logit((frequency[inside] - lower) / width), analysis.posterior.weights[inside]
     centre = np.average(x, weights=weights)
@@ -47,18 +47,22 @@ def _density(shape: tuple[int, int, int], data: Tensors, z: TensorVariable) -> T
     beta = pt.concatenate([local[:first], a * cos - b * sin, a * sin + b * cos, local[last:]])
 
     deviance = data["n"] * log_v[0] + (errors**2).sum() * pt.exp(-log_v[0])
-    jacobian = k * log_stretch + around.log_jac_det(z[k])
+    jacobian = (
+        k * log_stretch + around.log_jac_det(z[k]) - data["by_period"] * 2 * pt.log(frequency)
+    )
     parameters = pt.concatenate([beta, frequency[None], pt.exp(log_v)])
     return Terms(log_prior(data, beta, log_v) - deviance / 2 + jacobian, parameters)
 
 
 def fast_frequency(analysis: UnknownFrequency) -> FastForm:
+    design = analysis.design
     numbers, around = prior_numbers([analysis.prior.blocks[0].prior]), _heaviest_peak(analysis)
-    peak, t = around.lower + around.width * expit(around.centre), analysis.times + 1
+    peak, t = around.lower + around.width * expit(around.centre), analysis.design.t
     frame = analysis.posterior.given(np.array([[peak]]))[0].frame()
     fixed = numbers | {
         "n": np.array(len(t)),
         "around": np.array([around.lower, around.width, around.centre, around.scale]),
+        "by_period": np.array(analysis.range.by_period),
         "peak": np.array(peak),
         "middle": np.array(t.mean()),
         "centre": frame.centre[0],
@@ -69,17 +73,17 @@ def fast_frequency(analysis: UnknownFrequency) -> FastForm:
     }
     cycles = np.outer(t, peak * np.arange(1, analysis.harmonics + 1))
     table = {
-        "y": analysis.y - analysis.intercept * frame.centre[0, 0],
+        "y": design.y - design.intercept * frame.centre[0, 0],
         "time": t - t.mean(),
         "angle": 2 * np.pi * (cycles % 1),
     }
-    if analysis.others:
-        table["others"] = np.transpose(analysis.others)
-        table["y"] -= table["others"] @ frame.centre[0, -len(analysis.others) :]
+    if design.others:
+        table["others"] = np.transpose(design.others)
+        table["y"] -= table["others"] @ frame.centre[0, -len(design.others) :]
     layout = analysis.prior.layout
     return FastForm(
         _density,
-        (len(analysis.labels), analysis.harmonics, int(analysis.intercept)),
+        (len(analysis.labels), analysis.harmonics, int(design.intercept)),
         layout,
         np.arange(len(layout.labels)),
         fixed,

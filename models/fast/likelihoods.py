@@ -12,13 +12,18 @@ from pytensor.tensor import TensorVariable
 
 from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.extended.analysis import Extended
-from tszoo.analytic.extended.rows import LinearRows, SplitRows, rows_of
+from tszoo.analytic.extended.family_rows import rows_of
+from tszoo.analytic.extended.rows import LinearRows, SplitRows
+from tszoo.analytic.families.sinusoid.analysis import Cycles
+from tszoo.analytic.families.sinusoid.design import Design
+from tszoo.analytic.families.sinusoid.states import TIMESCALE_SD, States
 from tszoo.analytic.families.sinusoid.white import UnknownFrequency
 from tszoo.analytic.families.stationary import StationaryAnalysis
 from tszoo.analytic.families.stationary_ar import StationaryAR
 from tszoo.analytic.families.tar.analysis import TARAnalysis
 from tszoo.analytic.gaussian.factor import triangular_factor
 from tszoo.analytic.process.orders import Orders
+from tszoo.models import red_noise
 from tszoo.models.factors import Factor
 from tszoo.models.fast.form import Tensors, times
 from tszoo.models.fast.log_kernel import LogKernel, in_blocks
@@ -74,14 +79,6 @@ def _linear_data(rows: LinearRows, student: bool) -> Likelihood:
         root = triangular_factor(list(rows.table.T), intercept=False)
         return Likelihood(_linear, None, {"n": np.array(n), "factor": root}, {})
     return Likelihood(_linear, None, {"n": np.array(n)}, {"rows": in_blocks(rows.table)})
-
-
-def _wave(harmonics: int, data: Tensors, at: Tensors) -> TensorVariable:
-    angle = data["time"][:, None] * (2 * np.pi * np.arange(1, harmonics + 1) * at["frequency"])
-    errors = data["y"] - (at["a"] * pt.cos(angle) + at["b"] * pt.sin(angle)).sum(axis=1)
-    if "others" in data:
-        errors -= times(data["others"], at["coefficients"][-data["others"].type.shape[1] :])
-    return _of_errors(errors - at["intercept"][0] if "intercept" in at else errors, data, at)
 
 
 def _factors(orders: Orders, at: Tensors, sign: int) -> list[Factor]:
@@ -158,13 +155,86 @@ def _regimes_data(rows: SplitRows) -> Likelihood:
     return Likelihood(_regimes, columns, {"n": np.array(search.n)}, table, splits)
 
 
-def likelihood(analysis: Extended) -> Likelihood:
+class _Waves(NamedTuple):
+    harmonics: int
+    sines: tuple[int, ...]
+    order: int
+    uneven: bool
+    """Whether the noise's steps differ in length."""
+    lognormal: bool
+    """Whether a timescale has its default prior."""
+
+
+def _waves(shape: _Waves, data: Tensors, at: Tensors) -> TensorVariable:
+    """With the priors of a period and a timescale, and the order of the frequencies."""
+    total, frequencies = pt.zeros(()), data.get("known")
+    if frequencies is None:
+        frequencies = (at["frequency"][:, None] * np.arange(1, shape.harmonics + 1)).ravel()
+        total -= 2 * data["by_period"] * pt.log(at["frequency"]).sum()
+        if len(shape.sines) > shape.harmonics:
+            total += pt.switch((pt.diff(at["frequency"]) > 0).all(), 0, -np.inf)
+    angle, errors = data["time"][:, None] * (2 * np.pi * frequencies), data["y"]
+    errors -= (at["a"] * pt.cos(angle)).sum(axis=1) + at.get("intercept", [0])[0]
+    if shape.sines:
+        errors -= (at["b"] * pt.sin(angle if "known" not in data else angle[:, shape.sines])).sum(1)
+    if "others" in data:
+        errors -= times(data["others"], at["coefficients"][-data["others"].type.shape[1] :])
+    timescale = at["timescale"][0] if "timescale" in at else None
+    if shape.lognormal:
+        total -= ((at["timescale_scale"][0] - data["log_timescale"]) / TIMESCALE_SD) ** 2 / 2
+    v, phi, seen = at["v"][0], at.get("phi"), 1
+    if "table" in data:
+        errors, variances = red_noise.filtered(
+            errors, data["table"], v, phi, shape.order, timescale
+        )
+        seen = data["table"][:, 0]
+    elif shape.order:
+        steps = pt.diff(data["time"]) if shape.uneven else None
+        errors, variances = red_noise.first_order(errors, steps, v, phi, timescale)
+    else:
+        variances = v + data["sd"] ** 2 if "sd" in data else v
+    squares, logs = errors**2 / variances, pt.log(variances)
+    if shape.order and not shape.uneven and "table" not in data:  # only the first differs
+        logs = pt.log(v) - pt.log1p(-(at["phi"][0] ** 2)) / data["n"]
+    return total + (seen * (_kernel(squares, at) - logs / 2)).sum() + _constant(data["n"], at)
+
+
+def _waves_data(design: Design, states: States | None) -> Likelihood:
+    series, waves, t = design.data.series, design.waves, design.data.series.timeline.times
+    order, timescale = (states.order, states.timescale) if states else (0, None)
+    table, rows = {"y": np.nan_to_num(series.values, nan=design.y[0]), "time": t}, design.times
+    if design.others:
+        table["others"] = np.zeros((len(t), len(design.others)))
+        table["others"][rows] = np.transpose(design.others)
+    if order > (series.sd is None):
+        table["table"] = red_noise.table_of(series.values, t if series.uneven else None, series.sd)
+        rows = np.arange(len(t))
+    elif series.sd is not None:
+        table["sd"] = series.sd
+    fixed = {"n": np.array(len(design.y)), "log_timescale": np.log(timescale or 1)}
+    if waves.range:
+        fixed["by_period"] = np.array(waves.range.by_period)
+    else:
+        fixed["known"] = np.array(waves.known)
+    shape = _Waves(
+        waves.harmonics,
+        tuple(np.flatnonzero(design.sines).tolist()),
+        order,
+        bool(order) and (series.uneven or series.has_gaps),
+        bool(states and timescale and "timescale" not in states.laws),
+    )
+    return Likelihood(_waves, shape, fixed, {name: each[rows] for name, each in table.items()})
+
+
+def likelihood(analysis: Extended | Cycles) -> Likelihood:
+    if isinstance(analysis, Cycles):
+        return _waves_data(analysis.design, analysis.states)
     plain, student = analysis.plain, analysis.student is not None
     match plain:
+        case Cycles():
+            return likelihood(plain)
         case UnknownFrequency():
-            table = {"y": plain.y, "time": plain.times + 1}
-            table |= {"others": np.transpose(plain.others)} if plain.others else {}
-            return Likelihood(_wave, plain.harmonics, {"n": np.array(len(plain.y))}, table)
+            return _waves_data(plain.design, None)
         case TARAnalysis():
             return _regimes_data(SplitRows(plain))
         case StationaryAnalysis() if not (isinstance(plain, StationaryAR) and plain.conditional):

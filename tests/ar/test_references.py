@@ -191,7 +191,7 @@ def test_periodogram(case):
 )
 def test_estimated_frequency(name):
     case = REFERENCES[name]
-    want, model = case["values"], tz.Sinusoid(intercept=case["spec"]["intercept"])
+    want, model = case["values"], tz.Sinusoid(ar=0, intercept=case["spec"]["intercept"])
     mle = model.mle(series(case))
     close(mle.params["frequency"], want["frequency"][0], 1e-7)
     close(mle.params[labels_of(want["terms"])], want["coef"], 1e-5, 1e-6)

@@ -197,7 +197,7 @@ from tests.registry import EXACT
 for case in EXACT.values():
     fit = case.fit(draws=50)
     print(fit.model.equation, fit, fit.exact, fit.check(), fit.adequacy())
-    print(case.model.mle(case.y, case.x), fit.forecast(1, case.future(1)))
+    print(fit.forecast(1, case.future(1)), case.estimable and case.model.mle(case.y, case.x))
 print(tz.TAR(2).evidence(tz.datasets.load("lynx")), tz.datasets.SOURCES)
 """
     assert "4 × 50 draws" in python(code, PYTHONIOENCODING="cp1252")

@@ -68,7 +68,7 @@ def test_added_groups_and_a_failed_verdict_are_saved_and_plain_arviz_opens_the_f
 
     t = np.arange(200)
     fit = quick(
-        tz.Sinusoid(), np.cos(0.2 * np.pi * t) + np.cos(0.6 * np.pi * t), method=None, draws=200
+        tz.Sinusoid(ar=0), np.cos(0.2 * np.pi * t) + np.cos(0.6 * np.pi * t), method=None, draws=200
     )
     fit.add_groups()
     fit.save(path := tmp_path / "fit.nc")

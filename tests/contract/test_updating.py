@@ -59,7 +59,7 @@ def test_an_unknown_frequency_on_one_value_equals_quadrature():
     prior, frequency = PRIORS["conjugate"], np.linspace(0.1, 0.4, 301)[1::2]
     rows = np.c_[frequency**0, np.cos(2 * np.pi * frequency), np.sin(2 * np.pi * frequency)]
     each = [dense_regression(row[None], np.array([2.0]), prior)[0] for row in rows]
-    found = tz.Sinusoid(tz.priors.Uniform(0.1, 0.4), prior=prior).exact([2.0]).log_evidence
+    found = tz.Sinusoid(tz.priors.Uniform(0.1, 0.4), ar=0, prior=prior).exact([2.0]).log_evidence
     close(found, special.logsumexp(each) - np.log(150), 1e-6)
 
 

@@ -142,6 +142,7 @@ def test_a_frequency_with_its_own_prior_and_several_modes(nu):
     density = sum(law.logpdf((value - wave) / sd) for value, wave in zip(y, waves)) - 15 * log_v
     density += stats.triang.logpdf(f, 0.75, 0.05, 0.4)
     model = tz.Sinusoid(
+        ar=0,
         intercept=False,
         prior={"frequency": pm.Triangular.dist(0.05, 0.45, 0.35)},
         noise="t" if nu else "normal",

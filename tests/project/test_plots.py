@@ -299,7 +299,7 @@ def test_orders_shows_probabilities_and_criteria():
 def test_frequency_shows_both_modes_and_resolves_the_heavier():
     t = np.arange(1, 201)
     y = np.cos(0.2 * np.pi * t) + np.cos(0.6 * np.pi * t) + 0.001 * np.cos(t**2)
-    overall, close = plots.frequency(tz.Sinusoid().exact(y))
+    overall, close = plots.frequency(tz.Sinusoid(ar=0).exact(y))
     f, mass = drawn(overall, "mode")
     np.testing.assert_allclose([np.sort(f)], [[0.1, 0.3]], atol=2e-4)
     np.testing.assert_allclose(mass, 0.5, atol=0.05)

@@ -18,13 +18,15 @@ from tszoo.priors import Uniform
 def test_narrow_peaks_are_resolved_and_weighted_by_their_integrals():
     t = np.arange(1, 2001)
     frequency = (
-        tz.Sinusoid().exact(3 * np.cos(2 * np.pi * 0.0537 * t) + noise(2000)).marginal("frequency")
+        tz.Sinusoid(ar=0)
+        .exact(3 * np.cos(2 * np.pi * 0.0537 * t) + noise(2000))
+        .marginal("frequency")
     )
     close(frequency.std(), 24**0.5 / (2 * np.pi * 3 * 2000**1.5), 0.06)
     close(frequency.mean(), 0.0537, 0, 4 * frequency.std())
 
     y = np.cos(2 * np.pi * 0.1 * t) + np.cos(2 * np.pi * 0.27 * t) + 0.01 * noise(2000)
-    modes, masses = quick(tz.Sinusoid(), y).frequency_modes().sort_values("frequency"), []
+    modes, masses = quick(tz.Sinusoid(ar=0), y).frequency_modes().sort_values("frequency"), []
     for centre in (0.1, 0.27):
         near = centre + np.linspace(-6e-5, 6e-5, 61)
         masses.append(np.logaddexp.reduce([tz.Sinusoid(f).exact(y).log_evidence for f in near]))
@@ -57,7 +59,7 @@ def test_unknown_frequency(prior, gaps):
     angles = 2 * np.pi * grid[:, None, None] * np.outer(t, [1, 2])
     designs = np.dstack([np.ones((300, len(t), 1)), np.cos(angles), np.sin(angles)])
     evidence, weights, means = mixed([dense_regression(d, y[t - 1], prior) for d in designs])
-    posterior = tz.Sinusoid(bounds, harmonics=2, prior=prior).exact(y)
+    posterior = tz.Sinusoid(bounds, ar=0, harmonics=2, prior=prior).exact(y)
     close(posterior.log_evidence, evidence - np.log(300), 0, 1e-4)
     close(posterior.summary()["mean"].drop("frequency"), means, 0, 1e-4)
     close(posterior.marginal("frequency").cdf(0.13), weights[:150].sum(), 0, 1e-4)
@@ -66,7 +68,7 @@ def test_unknown_frequency(prior, gaps):
 def test_the_default_range_makes_no_false_mode_at_its_ends():
     ends = []
     for seed in range(30):
-        frequency = tz.Sinusoid().exact(noise(100, seed)).marginal("frequency")
+        frequency = tz.Sinusoid(ar=0).exact(noise(100, seed)).marginal("frequency")
         ends.append(frequency.cdf(0.02) + frequency.sf(0.49))
     assert np.mean(ends) < 3 * 0.015 / 0.485
 
@@ -74,7 +76,9 @@ def test_the_default_range_makes_no_false_mode_at_its_ends():
 def test_a_nearly_noiseless_tone_keeps_its_accuracy():
     t = np.arange(1, 301)
     frequency = (
-        tz.Sinusoid().exact(np.cos(2 * np.pi * 0.123 * t) + 1e-7 * noise(300)).marginal("frequency")
+        tz.Sinusoid(ar=0)
+        .exact(np.cos(2 * np.pi * 0.123 * t) + 1e-7 * noise(300))
+        .marginal("frequency")
     )
     bound = 1e-7 * 24**0.5 / (2 * np.pi * 300**1.5)  # Cramér–Rao
     close(frequency.std(), bound, 0.15)
@@ -84,7 +88,7 @@ def test_a_nearly_noiseless_tone_keeps_its_accuracy():
 def test_a_trend_is_not_reported_as_a_cycle():
     y = np.arange(200) / 10 + noise(200)
     with pytest.warns(tz.ModelWarning, match="presses on its bound"):
-        tz.Sinusoid().exact(y)
+        tz.Sinusoid(ar=0).exact(y)
     with pytest.warns(tz.ModelWarning, match="presses on its bound"):
-        mle = tz.Sinusoid().mle(y)
+        mle = tz.Sinusoid(ar=0).mle(y)
     close(mle.se["v"], mle.params["v"] * 0.1)

@@ -36,7 +36,7 @@ def test_an_unknown_frequency_with_a_trend_and_x_against_dense_regressions(inter
         design = np.c_[T**0, np.cos(2 * np.pi * f * T), np.sin(2 * np.pi * f * T), T, X[:120]]
         found.append(dense_regression(design[seen, 1 - intercept :], y[seen], Reference()))
     weights = special.softmax([evidence for evidence, _ in found])
-    model = tz.Sinusoid(Uniform(0.05, 0.2), trend="linear", intercept=intercept)
+    model = tz.Sinusoid(Uniform(0.05, 0.2), ar=0, trend="linear", intercept=intercept)
     posterior = model.exact(y, X[:120])
     means = posterior.summary()["mean"][posterior.labels]
     close(means.drop("frequency"), weights @ np.array([own for _, own in found]), 1e-4)

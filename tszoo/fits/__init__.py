@@ -3,7 +3,8 @@
 from tszoo.fits.base import Fit
 from tszoo.fits.breaks import BreaksFit
 from tszoo.fits.dynamic import DLMFit, TVARFit
-from tszoo.fits.linear import ARFit, ARIMAFit, RegressionFit, SinusoidFit
+from tszoo.fits.linear import ARFit, ARIMAFit, RegressionFit
+from tszoo.fits.sinusoid import SinusoidFit
 from tszoo.fits.tar import TARFit
 from tszoo.models import AR, ARIMA, DLM, TAR, TVAR, Breaks, Regression, Sinusoid
 from tszoo.models.base import Bound

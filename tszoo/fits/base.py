@@ -198,6 +198,7 @@ class Fit[M: Model](Displayed):
         y_new: Any,
         x_new: Any = None,
         *,
+        sd: Any = None,
         method: str | None = None,
         draws: int | None = None,
         seed: Seed = None,
@@ -214,7 +215,7 @@ class Fit[M: Model](Displayed):
         draws, chains, rng = settings(
             self.model, method, own if draws is None else draws, chains, seed
         )
-        bound = self.bound.appended(y_new, x_new)
+        bound = self.bound.appended(y_new, x_new, sd)
         return type(self)(bound, **draw(bound, method, draws, chains, rng, bool(progressbar)))
 
     def require_process(self) -> Bound[M]:

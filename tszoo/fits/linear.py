@@ -1,4 +1,4 @@
-"""Fits of the autoregression, the sinusoid and the regression."""
+"""Fits of the autoregression and the regression."""
 
 from abc import abstractmethod
 from typing import Any
@@ -10,9 +10,7 @@ from numpy.typing import ArrayLike
 from tszoo import responses
 from tszoo.analytic.data.arguments import Array, Seed, warn
 from tszoo.analytic.data.lags import spread_lags
-from tszoo.analytic.data.layout import subset
 from tszoo.analytic.families.ar import ARAnalysis, derived
-from tszoo.analytic.families.sinusoid.peaks import Peaks
 from tszoo.analytic.posterior.base import Ratio
 from tszoo.analytic.process import dynamics
 from tszoo.analytic.process.autoregression import Autoregression
@@ -21,7 +19,7 @@ from tszoo.analytic.process.orders import Orders, Polynomial
 from tszoo.analytic.process.theory import is_stationary
 from tszoo.analytic.process.waves import amplitude_table
 from tszoo.fits.base import Fit
-from tszoo.models import AR, ARIMA, Regression, Sinusoid
+from tszoo.models import AR, ARIMA, Regression
 from tszoo.models.arima import MAX_PERIOD
 from tszoo.models.base import Bound
 from tszoo.models.errors import WithErrors
@@ -217,48 +215,3 @@ class ARIMAFit(ErrorsFit[ARIMA]):
         if season:
             return f"period={season}, with harmonics" if known else _seasonal(season)
         return "a higher p or q"
-
-
-class SinusoidFit(LinearFit[Sinusoid]):
-    """The fit of a `tz.Sinusoid`."""
-
-    def waves(self, prob: float = 0.95) -> pd.DataFrame:
-        """The amplitude and phase of each wave, amplitude·cos(2πft − phase).
-
-        For an unknown frequency they are taken within its heaviest mode.
-        """
-        if self.model.frequencies:
-            return super().waves(prob)
-        parameters = self.parameters
-        top, frequency = self._heaviest, parameters["frequency"]
-        inside = (frequency >= top["from"]) & (frequency <= top["to"])
-        near = subset(parameters, inside) if inside.any() else parameters
-        return amplitude_table(
-            near, top["frequency"] * np.arange(1, self.model.harmonics + 1), prob
-        )
-
-    @property
-    def _heaviest(self) -> pd.Series:
-        """With no second route, the one mode that NUTS explored."""
-        if self.bound.posterior:
-            return self.frequency_modes().iloc[0]
-        return pd.Series({"frequency": np.median(self.draws["frequency"]), "from": 0, "to": 0.5})
-
-    def frequency_modes(self, min_mass: float = 0.001) -> pd.DataFrame:
-        """Each peak of an unknown frequency's exact posterior, with its mass, heaviest first."""
-        if not isinstance(self.exact, Peaks):
-            raise ValueError(f"the frequency of {self.model!r} is known, so it has no modes")
-        return self.exact.peaks(min_mass)
-
-    def notes(self) -> list[str]:
-        if self.model.frequencies or not self.bound.posterior:
-            return []
-        modes = self.frequency_modes(0.01).itertuples()
-        shown = [f"{m.frequency:.6g} (period {m.period:.5g}, mass {m.mass:.2f})" for m in modes]
-        more = f", and {len(shown) - 3} more" if len(shown) > 3 else ""
-        return [f"Modes of the frequency: {', '.join(shown[:3])}{more}"]
-
-    def _more_memory(self, season: int | None) -> str:
-        period = 1 / (self.model.frequencies or [self._heaviest["frequency"]])[0]
-        waves = "more harmonics, or " * bool(season)
-        return f"{waves}the wave in AR noise, tz.Regression(ar=2, period={period:.4g})"

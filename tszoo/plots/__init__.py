@@ -5,13 +5,14 @@ Traces, ranks, pairs and predictive checks are ArviZ's: pass it `fit.idata`.
 
 from tszoo.plots.contours import joint
 from tszoo.plots.correlations import acf, orders, residuals
-from tszoo.plots.cycles import components, frequency, roots, spectrum
+from tszoo.plots.cycles import components, roots, spectrum
 from tszoo.plots.densities import density, posterior
 from tszoo.plots.drift import periods, spectrogram, states
 from tszoo.plots.paths import series
 from tszoo.plots.responses import effect, impulse_response
 from tszoo.plots.segments import breaks
 from tszoo.plots.thresholds import lag_scatter, regimes, threshold
+from tszoo.plots.waves import folded, frequency
 
 __all__ = [
     "acf",
@@ -19,6 +20,7 @@ __all__ = [
     "components",
     "density",
     "effect",
+    "folded",
     "frequency",
     "impulse_response",
     "joint",

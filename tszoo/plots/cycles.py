@@ -1,4 +1,4 @@
-"""Cycles: roots, the spectrum, latent components, and an unknown frequency."""
+"""Cycles: roots, the spectrum, and latent components."""
 
 from typing import Any
 
@@ -9,21 +9,18 @@ from tszoo.analytic.classical.describe import periodogram
 from tszoo.analytic.data.arguments import (
     MAX_COEFFICIENTS,
     Array,
-    NoExactPosterior,
     percent_labels,
     tails,
     whole,
 )
 from tszoo.analytic.data.layout import spaced
-from tszoo.analytic.families.sinusoid.peaks import Peaks
 from tszoo.analytic.process.theory import reciprocal_roots
 from tszoo.fits import ARFit, ARIMAFit, TARFit
 from tszoo.fits.base import Fit
 from tszoo.fits.dynamic import DLMFit, TVARFit
 from tszoo.fits.linear import ARMAFit
-from tszoo.plots.densities import curve
 from tszoo.plots.drift import dynamic_components, spectrogram
-from tszoo.plots.sources import Source, exact_of, require_fit, require_source, wrong_family
+from tszoo.plots.sources import require_fit, wrong_family
 from tszoo.plots.style import (
     BLACK,
     BLUE,
@@ -120,38 +117,4 @@ def components(fit: Fit, most: int = 4, *, prob: float = 0.95, axes: Any = None)
         name(ax, y=f"root {j}", title=title)
     for ax in axes[:-1]:
         name(ax, x="")
-    return axes
-
-
-def frequency(source: Source, *, axes: Any = None) -> Array:
-    """An unknown frequency's exact posterior: each mode's mass, and the heaviest mode close up."""
-    require_source("frequency", source)
-    if not isinstance(posterior := exact_of(source), Peaks):
-        if isinstance(source, Fit) and source.bound.analysis and not posterior:
-            raise NoExactPosterior(source.bound.analysis.why_no_posterior)
-        raise wrong_family("frequency", source, "a Sinusoid of unknown frequency")
-    bounds, modes, marginal = (
-        posterior.bounds,
-        posterior.peaks(),
-        posterior.marginal("frequency"),
-    )
-    axes = overall, close = panels(axes, 2, 2, (WIDTH, 3), width_ratios=[3, 2])
-
-    raw = periodogram(posterior.data.series)
-    overall.plot(raw.index, raw / raw.max(), color=GREY, linewidth=0.7, label="periodogram, scaled")
-    overall.vlines(modes["frequency"], 0, modes["mass"], color=BLUE)
-    overall.plot(modes["frequency"], modes["mass"], "o", color=BLUE, markersize=4, label="mode")
-    pad = 0.02 * (bounds.upper - bounds.lower)
-    overall.set(xlim=(bounds.lower - pad, bounds.upper + pad), ylim=(0, 1.05))
-    name(overall, PER_STEP, "posterior mass")
-    legend(overall, above=True)
-
-    top = modes.iloc[0]
-    before, after = marginal.cdf([top["from"], top["to"]])
-    ends = marginal.ppf(before + (after - before) * np.array([1e-4, 1 - 1e-4]))
-    close.plot(*curve(marginal, ends), color=BLUE)
-    close.set_ylim(bottom=0)
-    close.locator_params(axis="x", nbins=3 if np.ptp(ends) > 1e-4 else 2)
-    close.ticklabel_format(axis="x", useOffset=False)
-    name(close, "frequency", "density", f"period {top['period']:.5g}, mass {top['mass']:.2f}")
     return axes
