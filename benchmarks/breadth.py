@@ -90,6 +90,7 @@ def jobs() -> Iterator[tuple[str, Job]]:
         yield f"{name} `fit`", _slow(on_data(kind, partial(fit, model)), longest)
 
     yield from fits(tz.Sinusoid(), "wave")
+    yield from fits(tz.Sinusoid(ar=0), "wave")
     yield (
         "`Sinusoid()` exact summary, pure noise",
         on_data("noise", partial(_summary, tz.Sinusoid())),

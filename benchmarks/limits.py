@@ -27,6 +27,10 @@ def wandering(n: int) -> Any:
     return noise(n) + noise(n + 1)[1:].cumsum()
 
 
+def steady(order: int) -> tz.Model:
+    return tz.TVAR(order, discount=0.9999, variance_discount=0.99)
+
+
 def fit(model: tz.Model, *data: Any, draws: int = 1000) -> tz.Fit:
     return tz.fit(model, *data, method="exact", draws=draws, seed=0)
 
@@ -41,15 +45,7 @@ def used(model: tz.Model, *data: Any, draws: int = 1000) -> Callable[[], Any]:
     return call
 
 
-def with_states(model: tz.Model, y: Any) -> Callable[[], Any]:
-    def call() -> Any:
-        found: Any = fit(model, y, draws=100)
-        return str(found), found.forecast(2), found.check(), found.states()
-
-    return call
-
-
-def then(found: tz.Fit, call: Callable[[tz.Fit], Any]) -> Callable[[], Any]:
+def then(found: tz.Fit, call: Callable[[Any], Any]) -> Callable[[], Any]:
     return lambda: call(found)
 
 
@@ -66,7 +62,10 @@ CASES = {
     "TAR(1), rows": Case(4_600_000, lambda n: used(tz.TAR(1), noise(n))),
     "TAR(9), rows": Case(1_120_000, lambda n: used(tz.TAR(9), noise(n))),
     "three regimes, rows": Case(4000, lambda n: used(tz.TAR(2, regimes=3), noise(n))),
-    "unknown frequency, rows": Case(4_000_000, lambda n: used(tz.Sinusoid(), noise(n))),
+    "unknown frequency, rows": Case(4_000_000, lambda n: used(tz.Sinusoid(ar=0), noise(n))),
+    "unknown frequency in AR(1) noise, rows": Case(
+        2_750_000, lambda n: used(tz.Sinusoid(), noise(n))
+    ),
     "200 waves, rows": Case(205_000, lambda n: used(tz.Sinusoid(0.001, harmonics=200), noise(n))),
     "400 regressors, rows": Case(155_000, lambda n: used(tz.Regression(), noise(n), noise(n, 400))),
     "AR(1) errors, rows": Case(10_000_000, lambda n: used(tz.Regression(ar=1), noise(n))),
@@ -77,13 +76,16 @@ CASES = {
     "AR(2) with t noise, rows": Case(
         990_000, lambda n: used(tz.AR(2, noise="t"), noise(n), draws=100)
     ),
-    "local level, rows": Case(1_000_000, lambda n: with_states(tz.DLM(), wandering(n))),
+    "local level, rows": Case(1_000_000, lambda n: used(tz.DLM(), wandering(n), draws=100)),
     "discounted DLM of 24 states, rows": Case(
-        314_000, lambda n: with_states(tz.DLM(period=24, discount=0.999), wandering(n))
+        314_000, lambda n: used(tz.DLM(period=24, discount=0.999), wandering(n))
     ),
-    "TVAR(40), rows": Case(
-        395_000,
-        lambda n: with_states(tz.TVAR(40, discount=0.9999, variance_discount=0.99), noise(n)),
+    "TVAR(40), rows": Case(395_000, lambda n: used(steady(40), noise(n))),
+    "a local level's states, rows": Case(
+        860_000, lambda n: then(fit(tz.DLM(), wandering(n)), lambda f: f.states())
+    ),
+    "a TVAR(12)'s states, rows": Case(
+        198_000, lambda n: then(fit(steady(12), noise(n)), lambda f: f.states())
     ),
     "breaks, rows": Case(20_000, lambda n: used(tz.Breaks(), noise(n))),
     "draws a chain": Case(1_550_000, lambda n: used(tz.AR(2), noise(100), draws=n)),

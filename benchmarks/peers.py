@@ -6,6 +6,7 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 import tszoo as tz
 from benchmarks import rivals
@@ -176,6 +177,24 @@ def tvar_fit() -> Result:
     return _times(ours, 1.0, found.check().passed)
 
 
+def uneven_periodogram(amplitude: float, algorithm: str) -> Result:
+    """The whole posterior and its summary, against the power alone, on as fine a grid as ours
+    starts from. The answer is the same if the highest power lies in one of its five heaviest modes.
+    """
+    from astropy.timeseries import LombScargle
+
+    rng, model = np.random.default_rng(0), tz.Sinusoid(tz.priors.Uniform(1e-4, 25), ar=0)
+    t = np.sort(rng.uniform(0, 10_000, 100_000))
+    y = pd.Series(amplitude * np.cos(2 * np.pi * 1.3 * t) + rng.standard_normal(len(t)), t)
+    model.exact(y.iloc[:500]).summary()
+    ours, (posterior, _) = timed(lambda: (found := model.exact(y), found.summary()), 3)
+    options = {"minimum_frequency": 1e-4, "maximum_frequency": 25, "samples_per_peak": 4}
+    peer = partial(LombScargle(t, y).autopower, method="fast", **options)
+    theirs, (grid, power) = timed(lambda: peer(method_kwds={"algorithm": algorithm}), 3)
+    modes = posterior.peaks()[:5]  # type: ignore[attr-defined]
+    return _times(ours, theirs, (modes["frequency"] - grid[power.argmax()]).abs().min() < 2.5e-5)
+
+
 def jobs() -> Iterator[tuple[str, str, float | None, Callable[[], Result]]]:
     ar, tar = partial(sampling, AR, ar_data), partial(sampling, TAR, tar_data)
     for n in (200, 10_000, 100_000):
@@ -199,6 +218,11 @@ def jobs() -> Iterator[tuple[str, str, float | None, Callable[[], Result]]]:
         yield f"DLM, {job}, NUTS", "pymc-extras, compiled once", target, partial(dlm_draws, name)
         yield f"DLM, {job}, `mle`", "statsmodels `UnobservedComponents`", 2, partial(dlm_mle, name)
     yield "TVAR(12), fixed discounts, NUTS, T = 4,000", "one second", 1, tvar_fit
+    for amplitude, data in ((0.3, "a wave"), (0, "no wave")):
+        for algorithm, which in (("lra", "its default"), ("fasper", "its quickest")):
+            name = f"`Sinusoid(ar=0)`, 100,000 uneven times, {data}"
+            job = partial(uneven_periodogram, amplitude, algorithm)
+            yield name, f"astropy's fast `LombScargle`, {which}", 2, job
     yield "TAR `mle`, T = 10,000", "tsDyn", 200, tar_mle
     for n, target in ((200, 2), (1_000_000, 5)):
         yield (

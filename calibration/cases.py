@@ -8,7 +8,7 @@ import pymc as pm
 from scipy import special, stats
 
 import tszoo as tz
-from calibration import breaks, dynamic
+from calibration import breaks, cycles, dynamic
 from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.process.transforms import BoxCox
 from tszoo.priors import Conjugate, HalfCauchy, HalfNormal, Independent, InverseGamma, Uniform
@@ -30,6 +30,7 @@ UP_TO_FOUR: dict[str, Any] = {
     "rate": (2, 60),
     "prior": Conjugate(0, [4, 0.05], 5, 5),
 }
+BAND, WAVES = Uniform(0.05, 0.45), Conjugate(0, 1, 10, 10)
 DISCOUNTS = {
     "v": SCIPY["v"],
     "discount": stats.uniform(0.95, 0.05),
@@ -49,13 +50,25 @@ class Case:
     """The model's priors by variable, stated again in SciPy."""
     share: float = 1.0
     """Of the replications, for a case that is slow."""
+    known_errors: bool = False
+
+    @property
+    def sd(self) -> Array | None:
+        return cycles.known_sd(self.n) if self.known_errors else None
+
+    @property
+    def uneven(self) -> Array | None:
+        """Its times, with those of the forecasts."""
+        return cycles.uneven_times(self.n, HORIZON) if getattr(self.model, "timescale", 0) else None
 
 
 CASES = [
     Case("AR(2), conjugate", tz.AR(2, prior=CONJUGATE)),
     Case("AR(2), half-normal", tz.AR(2, prior=Independent(0, 0.3, HalfNormal(1))), n=20),
     Case("sinusoid, half-Cauchy", tz.Sinusoid(0.1, prior=Independent(0, 1, HalfCauchy(1)))),
-    Case("unknown frequency", tz.Sinusoid(Uniform(0.05, 0.45), prior=Conjugate(0, 2, 10, 10))),
+    Case(
+        "unknown frequency", tz.Sinusoid(Uniform(0.05, 0.45), ar=0, prior=Conjugate(0, 2, 10, 10))
+    ),
     Case(
         "the book's TAR",
         tz.TAR(1, intercept=False, variance="shared", threshold=Uniform(-1, 1), prior=NARROW),
@@ -95,7 +108,7 @@ CASES = [
     ),
     Case(
         "unknown frequency, t noise",
-        tz.Sinusoid(Uniform(0.05, 0.45), noise="t", nu=3, prior=Conjugate(0, 2, 10, 10)),
+        tz.Sinusoid(Uniform(0.05, 0.45), ar=0, noise="t", nu=3, prior=Conjugate(0, 2, 10, 10)),
         ("exact",),
         share=0.3,
     ),
@@ -161,6 +174,33 @@ CASES = [
         )
         for name in ("coefficients", "variance")
     ),
+    Case(
+        "a wave in AR(1) noise",
+        tz.Sinusoid(BAND, prior=WAVES),
+        ("exact",),
+        gaps=(5, 6, 30),
+        share=0.5,
+    ),
+    Case(
+        "0 to 2 waves in AR(2) noise",
+        tz.Sinusoid(BAND, waves=[0, 1, 2], ar=2, prior=WAVES),
+        ("exact",),
+        share=0.3,
+    ),
+    Case(
+        "a period, uneven times, known errors",
+        tz.Sinusoid(period=Uniform(0.7, 12), timescale=1, prior=WAVES),
+        ("exact",),
+        share=0.4,
+        known_errors=True,
+    ),
+    Case(
+        "a wave in AR(1) t noise",
+        tz.Sinusoid(BAND, noise="t", nu=3, prior=WAVES),
+        ("exact",),
+        n=40,
+        share=0.1,
+    ),
 ]
 
 
@@ -193,6 +233,8 @@ def draw_truth(case: Case, rng: np.random.Generator) -> dict[str, Any]:
         return dynamic.draw_truth(model, case.laws, rng)
     if isinstance(model, tz.Breaks):
         return breaks.draw_truth(model, case.n, rng)
+    if isinstance(model, tz.Sinusoid) and model.order:
+        return cycles.draw_truth(model, rng)
     nu = (
         {"nu": (tried := rng.gamma(2, 10, 20))[tried > 1][0]}
         if model.noise == "t" and model.nu is None
@@ -282,6 +324,10 @@ def simulate(case: Case, truth: dict[str, Any], rng: np.random.Generator) -> tup
         y = dynamic.simulate(model, truth, n, extra.get("x"), rng)
     elif isinstance(model, tz.Breaks):
         y = breaks.simulate(model, truth, case.n, HORIZON, rng)
+    elif isinstance(model, tz.Sinusoid) and model.order:
+        t = np.arange(1.0, n + 1) if case.uneven is None else case.uneven
+        sd = np.zeros(n) if case.sd is None else np.pad(case.sd, (0, HORIZON))
+        y = cycles.simulate(model, truth, t, sd, rng)
     elif model.transform == "log":
         start, extra = np.exp(start), {"initial": np.exp(start), "x": extra["x"]}
         y = np.r_[start, model.simulate(n - 1, seed=rng, **truth, **extra | {"x": extra["x"][1:]})]

@@ -36,6 +36,7 @@ def replicate(case: Case, method: str, seed: Any, fitted_prior: Any = None) -> d
         if np.nanmax(np.abs(y[: case.n])) < 1e6:
             break
     past_x, future_x = (None, None) if x is None else (x[: case.n], x[case.n :])
+    past = y[: case.n] if case.uneven is None else pd.Series(y, case.uneven).iloc[: case.n]
     model = replace(case.model, prior=fitted_prior or case.model.prior)
     logger, reruns = logging.getLogger("tszoo"), _Reruns()
     logger.setLevel(logging.INFO)
@@ -44,7 +45,9 @@ def replicate(case: Case, method: str, seed: Any, fitted_prior: Any = None) -> d
         warnings.simplefilter("ignore", tz.ModelWarning)
         warnings.simplefilter("ignore", tz.SamplingWarning)
         try:
-            fit = tz.fit(model, y[: case.n], past_x, method=method, seed=rng, progressbar=False)
+            fit = tz.fit(
+                model, past, past_x, sd=case.sd, method=method, seed=rng, progressbar=False
+            )
         except tz.NoExactPosterior:  # which also depends on the data alone
             return {"poor": True}
         finally:

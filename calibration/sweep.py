@@ -15,6 +15,7 @@ MODELS = [
     tz.AR(2),
     tz.TAR(2),
     tz.Sinusoid(),
+    tz.Sinusoid(ar=0),
     tz.Regression(ar=1),
     tz.Regression(ar=1, ma=1),
     tz.AR(2, noise="t"),
