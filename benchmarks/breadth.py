@@ -194,6 +194,8 @@ def large(only: str) -> None:
         (tz.AR(2), "ar", 10**6),
         (tz.Sinusoid(), "wave", 10**6),
         (tz.Sinusoid(), "noise", 10**6),
+        (tz.Sinusoid(ar=0), "wave", 10**6),
+        (tz.Sinusoid(ar=0), "noise", 10**6),
         (tz.TAR(2), "tar", 10**6),
         (tz.TAR(2), "ar", 10**6),
         (tz.TAR(2, regimes=3), "three", 2000),

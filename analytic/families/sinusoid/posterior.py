@@ -32,7 +32,8 @@ class CyclesPosterior(PooledPeaks):
         proposals = {waves: WaveProposal.of(search, waves) for waves in counts}
         self.log_evidences = logs = {waves: each.log_mass for waves, each in proposals.items()}
         """Given each number of waves. A negligible one has only Laplace's approximation."""
-        self._samplers, pieces, rng = {}, [], np.random.default_rng(0)
+        rng = np.random.default_rng(list(b"waves"))  # a seed that no user would give
+        self._samplers, pieces = {}, []
         for waves in sorted(counts, key=lambda waves: -logs[waves]):
             if logs[waves] > max(logs.values()) - NEGLIGIBLE:
                 record = _Record(partial(self._completed, waves=waves, rng=rng))
@@ -72,10 +73,8 @@ class CyclesPosterior(PooledPeaks):
             u, waves, lambda at: np.c_[at.normals.at(z[at.rows]), at.log_joint]
         )
         sound = np.isfinite(found).all(axis=1)
-        log_joint, at = (
-            np.where(sound, found[:, -1], -np.inf),
-            np.where(sound, np.arange(len(u)), sound.argmax()),
-        )
+        log_joint = np.where(sound, found[:, -1], -np.inf)
+        at = np.where(sound, np.arange(len(u)), sound.argmax())  # the rest weigh nothing
         packed = np.zeros((len(u), len(self.layout.labels)))
         packed[:, :k] = found[at, :-1]
         state, room = self.states.named(u[at], waves), self.states.waves.room

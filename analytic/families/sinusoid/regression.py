@@ -72,9 +72,7 @@ class Regressions:
     def _products(self) -> Products:
         design = self.design
         given = design.lattice, design.fixed, design.intercept, self.shared, self.order
-        products = Products(*given, design.waves.highest)
-        assert products.ones and products.values  # taken now, before any threads start
-        return products
+        return Products(*given, design.waves.highest)
 
     def frequencies(self, state: Parameters, waves: int) -> Array:
         """Of every wave that is in use."""

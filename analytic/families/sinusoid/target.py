@@ -90,10 +90,8 @@ class Target:
             with np.errstate(all="ignore"):
                 state = self.states.named(u[rows], waves)
                 normals, prior = self.given(state, waves), self.log_prior(state, waves)
-                joint = (
-                    prior + self.states.log_jacobian(u[rows], state, waves) + normals.log_integral
-                )
-                return of(Evaluated(rows, normals, prior, joint))
+                of_u = prior + self.states.log_jacobian(u[rows], state, waves)
+                return of(Evaluated(rows, normals, prior, of_u + normals.log_integral))
 
         found = in_batches(evaluate, np.arange(len(u)), self.batch).T
         return np.where(sound & np.isfinite(found), found, -np.inf).T
