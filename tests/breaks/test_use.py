@@ -171,3 +171,12 @@ def test_the_plot_shows_the_probabilities():
     titles = [ax.get_title() for ax in tz.plots.posterior(fit)]
     assert titles == ["intercept[1]", "intercept[2]", "v[1]", "v[2]", "rate", "breaks"]
     plt.close("all")
+
+
+def test_each_row_of_segments_is_one_regime_though_draws_break_at_other_times():
+    """Two clear shifts, and before and after them a faint one that a draw may or may not have."""
+    y = np.repeat([0, 1.2, 8, -6, -4.8], 25) + np.random.default_rng(3).standard_normal(125)
+    table = tz.fit(tz.Breaks(breaks=3), y, method="exact", seed=1).segments()
+    assert {50, 75} <= {*table["start"]}
+    for stretch, level in zip(np.split(y, table["start"].iloc[1:]), table["intercept"]):
+        assert abs(stretch.mean() - level) < 0.6

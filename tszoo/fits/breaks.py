@@ -35,8 +35,8 @@ class BreaksFit(Fit[Breaks]):
         return self.exact.count_probabilities()
 
     def segments(self, prob: float = 0.95) -> pd.DataFrame:
-        """Given the most probable number of breaks, a row for each segment: the median of its
-        first time, an interval for that, and the means of its parameters.
+        """Given the most probable number of breaks, a row for each segment: its likely first
+        time, an interval for that, and the means of its parameters.
         """
         return self.exact.segments(prob)
 
@@ -45,7 +45,8 @@ class BreaksFit(Fit[Breaks]):
         return self.exact.in_use(MOST_SHOWN)
 
     def _summarised(self) -> Draws:
-        draws, exact = self.draws, self.exact
+        exact, several = self.exact, "breaks" in self.layout.variables
+        draws = self.layout.by_label(exact.aligned(self.parameters)) if several else self.draws
         own = draws.get("breaks", exact.likeliest) == exact.likeliest
         return {
             label: np.where(own, draws[label], np.nan) if exact.by_segment(label) else draws[label]

@@ -61,6 +61,10 @@ class BreaksPosterior(Posterior):
         return self.layout.by_label(self._pooled)
 
     @cached_property
+    def _aligned_values(self) -> Draws:
+        return self.layout.by_label(self.aligned(self._pooled))
+
+    @cached_property
     def _breaks(self) -> Array:
         """In each draw of the pool."""
         return (self._pool.edges[:, 1:] < self._rows).sum(axis=1)
@@ -102,16 +106,42 @@ class BreaksPosterior(Posterior):
         chances = np.r_[1 - own.sum(), own]  # with that of there being no such segment
         return Discrete(np.r_[0, self._prior.times][chances > 1e-9], chances[chances > 1e-9])
 
-    def _continuous(self, label: str, draws: Array | slice) -> Marginal:
+    @cached_property
+    def _outline(self) -> Array:
+        """The edges of one drawn segmentation that has the likeliest number of breaks: that whose
+        breaks are the most probable.
+        """
+        own = self._pool.edges[self._breaks == self.likeliest, : self.likeliest + 2]
+        return own[self._starts.sum(axis=0)[own[:, 1:-1]].sum(axis=1).argmax()]
+
+    def aligned(self, parameters: Parameters) -> Parameters:
+        """With each draw's segments renumbered, so that segment j is the one that holds the middle
+        of the outline's. By their own numbers, draws with unlike breaks would mix unlike regimes.
+        """
+        edges = self._prior.edges(self._prior.terms.split(parameters)[0])
+        which, draws = self._holding(edges), np.arange(len(edges))[:, None]
+        found = {name: values.copy() for name, values in parameters.items()}
+        for name in filter(self.by_segment, found):
+            found[name][:, : which.shape[1]] = parameters[name][draws, which]
+        return found
+
+    def _holding(self, edges: Array) -> Array:
+        middles = (self._outline[:-1] + self._outline[1:] - 1) // 2
+        return np.transpose([(edges[:, 1:] <= row).sum(axis=1) for row in middles])
+
+    def _continuous(self, label: str, draws: Array | slice, aligned: bool = False) -> Marginal:
         """From some of the pool. If segments share nothing, a segment's marginal is a mixture of
         closed forms, one for each run of rows that it was drawn to hold.
         """
         name = label.partition("[")[0]
         if self._sampler.weighted or name == "rate":
-            return Weights(self._pool.weights.log[draws]).marginal(self._values[label][draws])
+            values = self._aligned_values if aligned else self._values
+            return Weights(self._pool.weights.log[draws]).marginal(values[label][draws])
         variable = self.layout.variables[name]
         j, *within = np.unravel_index(variable.labels.index(label), variable.shape)
-        each, which = self._sampler.changes.each(self._pool.edges[draws, j : j + 2])
+        edges = self._pool.edges[draws]
+        at = self._holding(edges)[:, [j]] if aligned else np.array([[j]])
+        each, which = self._sampler.changes.each(np.take_along_axis(edges, at + np.arange(2), 1))
         weights, one = np.bincount(which.ravel()) / len(which), self._prior.terms.one_segment
         if name == "v":
             return each.variance(weights)
@@ -154,7 +184,7 @@ class BreaksPosterior(Posterior):
         """A segment's parameter, given the likeliest number of breaks. Others are as they are."""
         if len(self._prior.counts) == 1 or not self.by_segment(label):
             return self.marginal(label)
-        return self._continuous(label, self._breaks == self.likeliest)
+        return self._continuous(label, self._breaks == self.likeliest, aligned=True)
 
     def summary(self, prob: float = 0.95) -> pd.DataFrame:
         """Each parameter's mean, standard deviation and central interval.
@@ -167,12 +197,17 @@ class BreaksPosterior(Posterior):
         return table(np.array(values), labels, ["mean", "sd", *percent_labels(ends)])
 
     def dates(self, prob: float = 0.95) -> pd.DataFrame:
-        """Given the likeliest number of breaks: each segment's median start, and its interval."""
+        """Given the likeliest number of breaks: each segment's start, and an interval for the
+        break that is nearest to it.
+        """
         own, ends = self._breaks == self.likeliest, tails(prob)
         share, rows = self._pool.weights.share[own], []
-        for starts in self._pool.edges[own, : self.likeliest + 1].T:
+        edges = self._pool.edges[own, : self.likeliest + 1]
+        for start in self._outline[:-1]:
+            distance = np.where((edges > 0) == (start > 0), np.abs(edges - start), np.inf)
+            starts = edges[np.arange(len(edges)), distance.argmin(axis=1)]
             marginal = Discrete(np.arange(self._rows), np.bincount(starts, share, self._rows))
-            rows.append(marginal.ppf([0.5, *ends]))  # modes could tie, or be out of order
+            rows.append([start, *marginal.ppf(ends)])
         times = self._prior.times[np.array(rows, int)]
         names = ["start", *(f"start {end}" for end in percent_labels(ends))]
         columns = {name: self.data.series.index[at] for name, at in zip(names, times.T)}
@@ -181,7 +216,7 @@ class BreaksPosterior(Posterior):
     def segments(self, prob: float = 0.95) -> pd.DataFrame:
         """`dates`, with the posterior means of each segment's parameters."""
         terms, own = self._prior.terms, self._breaks == self.likeliest
-        _, beta, v = terms.split(subset(self._pooled, own))
+        _, beta, v = terms.split(self.aligned(subset(self._pooled, own)))
         beta, v = (np.average(each, 0, self._pool.weights.share[own]) for each in (beta, v))
         means = dict(zip([*terms.one_segment.labels, "v"], [*beta.T, v]))
         size = self.likeliest + 1
