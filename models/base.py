@@ -23,6 +23,7 @@ from tszoo.analytic.data.arguments import (
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.regressors import Coding, read_regressors
 from tszoo.analytic.data.series import varying
+from tszoo.analytic.data.uneven import JITTER
 from tszoo.analytic.families.analysis import Analysis, OneRegression
 from tszoo.analytic.gaussian.laws import ByVariable
 from tszoo.analytic.gaussian.priors import REFERENCE
@@ -84,6 +85,11 @@ class Model(ABC):
     def _transform(self) -> Any:
         """The option, in a family that declares its model on such a scale."""
         return None
+
+    @property
+    def _jitter(self) -> float | None:
+        """The share of a step by which times may miss a calendar before they count as uneven."""
+        return JITTER if self.takes_measurements else None
 
     def scaled_to(self, data: Data) -> Self:
         """With the numbers that its transformation takes from the data."""
@@ -149,7 +155,7 @@ class Model(ABC):
         prior = getattr(self, "prior", None)
         proper = (prior.rest if isinstance(prior, ByVariable) else prior) not in (None, REFERENCE)
         coding = Coding(getattr(self, "intercept", True), proper)
-        data = Data.read(y, x, coding, sd, self.takes_measurements)
+        data = Data.read(y, x, coding, sd, self._jitter)
         if not proper or not data.series.observed.any():
             varying(data.series)
         return data

@@ -61,6 +61,13 @@ class WithWaves(WithTerms):
         return int(not self.frequencies) if self.ar is None else self.ar
 
     @property
+    def _jitter(self) -> float | None:
+        """A wave that is too fast for a calendar can be seen only by the times as they stand."""
+        given = self.frequency or self.period
+        fastest = max(self.frequencies or [ends(self)[1] * self.harmonics if given else 0])
+        return 1e-6 if fastest > 0.5 + 1e-12 else super()._jitter
+
+    @property
     def _flat_waves(self) -> bool:
         given = isinstance(self._rest, Conjugate | Independent) or self._laws.keys() >= {"a", "b"}
         return not given and not getattr(self._rest, "amplitude", None)
@@ -105,7 +112,8 @@ def require_below_nyquist(model: WithWaves) -> None:
     elif (model.frequency or model.period) and ends(model)[1] > (top := 0.5 / model.harmonics):
         raise ValueError(
             f"at even times the frequency's range must lie within 0 to {top:g} cycles per step, "
-            f"which is a period of at least {1 / top:g}; got {model.frequency or model.period}"
+            f"which is a period of at least {1 / top:g} steps, whatever the index's units; got "
+            f"{model.frequency or model.period}"
         )
 
 

@@ -38,6 +38,8 @@ def predict(
     t = times_of(labels, series.timeline, "times")
     if past is None and x is not None:
         raise ValueError(f"{bound.model!r} was fitted without x, so its prediction takes no x")
+    if past is not None and x is None:
+        raise ValueError(f"pass x, with {list(past.given or past.names)} for each of the times")
     x = past and future_regressors(x, past, series, labels, name="x")
     process: Any = bound.process.inner if isinstance(bound.process, Transformed) else bound.process
     values = process.mean.at(parameters, t, x)

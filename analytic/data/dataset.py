@@ -15,10 +15,12 @@ class Data:
     regressors: Regressors | None = None
 
     @classmethod
-    def read(cls, y: Any, x: Any, coding: Coding, sd: Any = None, uneven: bool = False) -> Self:
+    def read(
+        cls, y: Any, x: Any, coding: Coding, sd: Any = None, jitter: float | None = None
+    ) -> Self:
         """From what a user gave."""
         table = None if x is None or isinstance(x, Regressors) else x_table(x)
-        series = as_series(y, table, uneven)
+        series = as_series(y, table, jitter)
         x = x if table is None else as_regressors(table, series, coding)
         return cls(series if sd is None else with_sd(series, sd), x)
 

@@ -111,11 +111,11 @@ def one_column(y: Any, owner: str = "y") -> Table:
     return table
 
 
-def as_series(y: Any, x: Table | None = None, uneven: bool = False) -> Series:
+def as_series(y: Any, x: Table | None = None, jitter: float | None = None) -> Series:
     """Check a user's series and put it in time order, with a NaN for each skipped step.
 
     If it has no times of its own, it takes those in the date column of x, from the same rows.
-    Times that keep no calendar are refused, unless they may be `uneven`.
+    Times that keep no calendar are refused, unless there is a `jitter`: see `locate_freely`.
     """
     if isinstance(y, Series):
         return y
@@ -134,7 +134,8 @@ def as_series(y: Any, x: Table | None = None, uneven: bool = False) -> Series:
         raise ValueError("too few points: y has 0")
     if not kept.all():
         values, labels = values[kept], labels[kept]
-    timeline, places = (locate_freely if uneven else locate)(as_labels(labels))
+    labels = as_labels(labels)
+    timeline, places = locate(labels) if jitter is None else locate_freely(labels, jitter)
     if places is not None:
         given, values = values, np.full(len(timeline.index), np.nan)
         values[places] = given

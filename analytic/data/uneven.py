@@ -12,7 +12,7 @@ from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.data.calendars import NoCalendar, ticks
 from tszoo.analytic.data.timeline import Timeline, locate
 
-JITTER = 0.05
+JITTER = 0.02
 """Labels that miss their slots by more of a step, on average, are taken as they stand."""
 _ALIKE = ({"i", "f"}, {"m"})
 
@@ -53,7 +53,7 @@ class Uneven(Timeline):
         return f"uneven times, with frequencies per {self.unit}"
 
 
-def _jittered(timeline: Timeline) -> bool:
+def _jittered(timeline: Timeline, jitter: float) -> bool:
     """Only numbers and days can be, since a period must stay in the units that the user meant."""
     labels = timeline.index
     if labels.dtype.kind == "f":
@@ -63,19 +63,19 @@ def _jittered(timeline: Timeline) -> bool:
     else:
         return False
     late = t - step * np.arange(len(t))
-    if (late := np.abs(late - np.median(late))).mean() <= JITTER * step:
+    if (late := np.abs(late - np.median(late))).mean() <= jitter * step:
         return False
     grain = 10 ** np.ceil(np.log10(0.99 * late.max()))  # as when weeks are written as 2016.02
     return labels.dtype.kind != "f" or np.abs(t / grain - np.rint(t / grain)).max() > 1e-3
 
 
-def locate_freely(labels: pd.Index) -> tuple[Timeline, Array | None]:
-    """`locate`, but labels that keep no calendar are taken as they stand."""
+def locate_freely(labels: pd.Index, jitter: float) -> tuple[Timeline, Array | None]:
+    """`locate`, but labels that keep no calendar to within `jitter` are taken as they stand."""
     order = labels.argsort()
     with suppress(NoCalendar):
         shuffled = labels.dtype.kind == "f"  # fractions are times, and cannot be row numbers
         timeline, places = locate(labels[order] if shuffled else labels)
-        if len(labels) < 3 or not _jittered(timeline):
+        if len(labels) < 3 or not _jittered(timeline, jitter):
             return timeline, places[
                 np.argsort(order)
             ] if shuffled and places is not None else places

@@ -161,6 +161,20 @@ def test_saved_breaks_open():
     assert fit.check().passed
 
 
+def test_saved_cycles_open_with_their_uneven_times_and_errors():
+    fit = tz.load(SAVED / "format2_cycles.nc")
+    assert fit.y.equals(tz.datasets.load("ice_core").iloc[::16])
+    assert (fit.bound.data.series.sd == 2).all()
+    assert fit.prior.endswith("log(timescale) ~ N(log(11.29), 2.5²)")
+    assert fit.check().passed
+
+
+def test_a_sinusoid_that_was_saved_in_white_noise_keeps_it():
+    fit = tz.load(SAVED / "format1_sinusoid.nc")
+    assert fit.model.ar == 0
+    assert "phi[1]" not in fit.update([fit.y.iloc[-1]], method="exact").draws
+
+
 def test_a_saved_dlm_opens():
     fit = tz.load(SAVED / "format2_dlm.nc")
     assert fit.model.discount == (("trend", tz.priors.Uniform(0.8, 1)),)

@@ -73,6 +73,20 @@ def test_a_calendar_is_kept_where_there_is_one(index, uneven):
     assert tz.Sinusoid().read(MONTHLY.set_axis(index)).series.uneven == uneven
 
 
+def test_nightly_times_show_a_period_of_hours_when_one_is_sought():
+    rng = np.random.default_rng(1)
+    t = np.sort(rng.choice(150, 100, replace=False)) + 0.01 * rng.standard_normal(100)
+    y = pd.Series(np.sin(2 * np.pi * t / 0.567) + 0.05 * noise(100), t + 2_459_000.3)
+    assert not tz.Sinusoid().read(y).series.uneven
+    close(quick(tz.Sinusoid(period=Uniform(0.2, 1)), y).waves()["period"], 0.567, 1e-3)
+
+
+def test_a_printed_fit_names_the_unit_of_its_periods():
+    y = MONTHLY.set_axis(10.0 * np.arange(60))
+    assert "Periods from 2.034 to 60 were searched, in steps of 10" in str(quick(tz.Sinusoid(), y))
+    assert "Period, in days, with" in str(quick(tz.Sinusoid(), Y.set_axis(DATES)))
+
+
 def test_whole_days_stop_at_the_nyquist_frequency():
     days = np.sort(np.random.default_rng(0).choice(300, 80, replace=False))
     y = pd.Series(

@@ -9,6 +9,7 @@ import pandas as pd
 from tszoo import anytime
 from tszoo.analytic.data.arguments import Array, Draws, Seed, percent_labels, tails
 from tszoo.analytic.data.layout import subset, vectors
+from tszoo.analytic.data.uneven import Uneven
 from tszoo.analytic.display import chances
 from tszoo.analytic.families.sinusoid.evidence import WaveEvidence
 from tszoo.analytic.families.sinusoid.peaks import Peaks
@@ -17,6 +18,7 @@ from tszoo.analytic.process.orders import Orders
 from tszoo.analytic.process.waves import amplitude_table
 from tszoo.fits.linear import LinearFit
 from tszoo.models import Sinusoid
+from tszoo.models.wave_options import ends
 from tszoo.prediction import Forecast
 
 
@@ -147,13 +149,25 @@ class SinusoidFit(LinearFit[Sinusoid]):
             notes.append(f"Modes of {name}: {', '.join(shown[:3])}{more}")
         draws = self.draws | self._summarised()
         periods = ", ".join(_period(draws[label]) for label in self._peaks.frequencies)
-        return [f"Period, with its 95% interval: {periods}", *notes]
+        return [f"Period, in {self._unit}, with its 95% interval: {periods}", *notes]
+
+    @property
+    def _unit(self) -> str:
+        """Of a period."""
+        timeline = self.bound.data.series.timeline
+        if isinstance(timeline, Uneven):
+            return "days" if timeline.unit == "day" else "the index's units"
+        numbered = timeline.index.dtype.kind in "if" and timeline.step != 1
+        return f"steps of {timeline.step:.6g}" if numbered else "steps"
 
     def _lead(self) -> list[str]:
         if self.model.frequencies:
             return []
+        lower, upper = ends(self.bound.resolved)
+        longest = f"{1 / lower:.4g}" if lower else "infinity"
+        searched = f"Periods from {1 / upper:.4g} to {longest} were searched, in {self._unit}"
         try:
-            return [self.evidence().line]
+            return [self.evidence().line, searched]
         except ValueError as error:
             return [f"P(a wave) is not known: {error}"]
 
@@ -167,6 +181,11 @@ class SinusoidFit(LinearFit[Sinusoid]):
             return super()._arma()
         phi = np.exp(-self.bound.data.series.timeline.typical / self.parameters["timescale"])  # type: ignore[attr-defined]
         return phi[:, None], phi[:, None][:, :0]
+
+    @property
+    def _heavier_tails(self) -> str:
+        known = self.bound.data.series.sd is not None
+        return "NaN or a larger sd for wrong values" if known else super()._heavier_tails
 
     def _more_memory(self, season: int | None) -> str:
         model = self.model

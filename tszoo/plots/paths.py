@@ -11,7 +11,7 @@ from tszoo.analytic.process.noise import NORMAL
 from tszoo.fits.base import Fit
 from tszoo.path_summary import quantiles
 from tszoo.plots.sources import require_fit
-from tszoo.plots.style import BLACK, BLUE, PURPLE, VERMILION, legend, name, panel, percent
+from tszoo.plots.style import BLACK, BLUE, PURPLE, VERMILION, dots, legend, name, panel, percent
 from tszoo.plots.timeaxis import band, line, on_timeline, time_axis
 from tszoo.prediction import Forecast, quantile
 
@@ -48,10 +48,16 @@ def series(
 
     ax = panel(ax)
     past, ahead = np.split(time_axis(ax, index), [len(mean)])
-    line(ax, past, values := y.to_numpy()[shown], color=BLACK, label="observed")
-    label = f"one step ahead, {percent(prob)}"
-    line(ax, past, mean, color=BLUE, linestyle="--", label=label)
-    band(ax, past, lower, upper, color=BLUE, alpha=0.18)
+    values, kind = y.to_numpy()[shown], "fitted" if fit.bound.process.jumps else "one step ahead"
+    if (
+        fit.bound.data.series.uneven
+    ):  # lines between the values would show swings that are not there
+        dots(ax, past, values, BLACK, label="observed")
+        ax.vlines(past, lower, upper, color=BLUE, alpha=0.3, label=f"{kind}, {percent(prob)}")
+    else:
+        line(ax, past, values, color=BLACK, label="observed")
+        line(ax, past, mean, color=BLUE, linestyle="--", label=f"{kind}, {percent(prob)}")
+        band(ax, past, lower, upper, color=BLUE, alpha=0.18)
     if fit.bound.process.noise != NORMAL:
         wild = on_timeline(len(y), fit.bound.times, fit.outliers())[shown] < OUTLIER
         if wild.any():

@@ -26,7 +26,7 @@ class WaveEvidence(Displayed):
 
     @property
     def line(self) -> str:
-        verdict = "" if self.probability > 0.95 else ", so no cycle is established"
+        verdict = "" if self.probability > 0.95 else ": under 0.95, so no cycle is established"
         return f"P(a wave) = {self.probability:.3f}, against {self.noise} alone{verdict}"
 
     def _display(self) -> tuple[str, pd.DataFrame | None, list[str]]:

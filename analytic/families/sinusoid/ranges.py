@@ -43,7 +43,7 @@ def default_range(series: Series, harmonics: int) -> Uniform:
     t = series.timeline.times[series.observed]
     if len(t) < 2 * harmonics + 2:
         raise ValueError(f"too few points: {len(t)} for a wave, its frequency and a variance")
-    fastest = np.clip(0.5 / np.median(np.diff(t)), 2.5 * len(t) / span, 25 * len(t) / span)
+    fastest = np.clip(5 / np.median(np.diff(t)), 2.5 * len(t) / span, 25 * len(t) / span)
     return Uniform(1 / span, min(fastest, (highest - 0.5 / span) / harmonics))
 
 
