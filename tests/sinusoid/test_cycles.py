@@ -330,3 +330,12 @@ def test_a_planted_fault_fails_the_audit(plant, monkeypatch):
     assert quick(tz.Sinusoid(), STRONG, sd=SD).check().passed
     plant(monkeypatch)
     assert "not the declared model's" in quick(tz.Sinusoid(), STRONG, sd=SD).check().failures[0]
+
+
+def test_a_peak_on_the_edge_of_a_prior_is_sampled():
+    bounded = {"phi": pm.Uniform.dist(-0.3, 0.2), "frequency": pm.Triangular.dist(0.1, 0.3, 0.2)}
+    y = 2 * np.cos(2 * np.pi * 0.21 * STEPS) + ar_series([0.8], 40)
+    for waves in (1, 2):
+        fit = quick(tz.Sinusoid(waves=waves, prior=bounded), y)
+        assert fit.check().passed
+        assert 0.1 < np.median(fit.draws["phi[1]"]) < 0.2

@@ -19,6 +19,7 @@ from tszoo.analytic.process.cycles import noises
 HOPELESS = 14
 """A peak with so much less log mass than the best is dropped."""
 MOST_PEAKS, MOST_BRANCHES = 48, 12
+_WALL = -1e30
 CLEAR = 8
 """The height, over that of no wave, from which a peak is too narrow for a scan's cells."""
 
@@ -156,11 +157,12 @@ class Search:
         scale = max(own.span, 1 / own.width) if own else 1
 
         def to_u(x: Array) -> Array:
+            """Sorted, so that two waves can pass each other."""
             with np.errstate(all="ignore"):
-                return np.c_[self.states.logits(x[:, :k] / scale), x[:, k:]] if k else x
+                return np.c_[self.states.logits(np.sort(x[:, :k]) / scale), x[:, k:]] if k else x
 
         def height(x: Array) -> Array:
-            return np.fmax(function(to_u(x)), -1e30)
+            return np.fmax(function(to_u(x)), _WALL)
 
         x = starts.copy()
         x[:, :k] = scale * self.states.named(starts, waves).get("frequency", x[:, :0])
@@ -168,6 +170,7 @@ class Search:
         for top, at in (tops := ascend(height, x, self.n, enough)):
             if top < tops[0][0] - 2 * HOPELESS or len(found) == MOST_PEAKS:
                 break
+            at[:k].sort()
             if all(_distance(at, *each[1:]) > 1.5 for each in found):
                 top, at, root = _polish(height, top, at, self.n, enough)
                 if all(_distance(at, *each[1:]) > 1.5 for each in found):
@@ -203,7 +206,8 @@ def _polish(
     d, units = len(at), np.full(len(at), n**-0.5)
     for _ in range(8):
         moves = 0.1 * np.diag(units)
-        drops = 2 * top - height(np.vstack([at + moves, at - moves])).reshape(2, d).sum(axis=0)
+        sides = height(np.vstack([at + moves, at - moves])).reshape(2, d)
+        drops = np.where((sides > _WALL).all(axis=0), 2 * top - sides.sum(axis=0), 0.01)
         sds = 0.1 * units / np.sqrt(np.clip(drops, 1e-4, 1e6))
         if (sds > units / 20).all():
             break
@@ -212,5 +216,10 @@ def _polish(
         top, z = ascend(moved, np.zeros((1, d)), n, enough)[0]
         at = at + z * units * n**0.5
     sizes = np.minimum(np.maximum(sds, units / 20), 1)
-    root = covariance_root(lambda z: height(at + 3 * z * sizes), np.zeros(d), np.full(d, 0.03))
+
+    def near(z: Array) -> Array:
+        """A bound of the prior is no sign of a narrow peak."""
+        return np.maximum(height(at + 3 * z * sizes), top - 0.1)
+
+    root = covariance_root(near, np.zeros(d), np.full(d, 0.03))
     return top, at, 3 * sizes[:, None] * root
