@@ -55,6 +55,9 @@ def refine_cells(
         along[:-1] = np.maximum(along[:-1], jumps)
     rough = rough.ravel()
     corners, splits = np.array(list(product([-0.25, 0.25], repeat=dims))), 0
+    # Among very many cells the errors average out, and only the few worst are worth the time.
+    vast = len(centres) > 2 * _MOST_SPLITS
+    most, a_round = (limit // (4 if vast else 1) for limit in (_MOST_SPLITS, _MOST_SPLITS_A_ROUND))
     settled, log_settled = (centres[:0], widths[:0], found[:0, 0]), -np.inf
     while True:
         log_mass = found[:, 0] + np.log(widths).sum(axis=1)
@@ -63,8 +66,8 @@ def refine_cells(
         log_mass -= log_total
         rise = 2 * rough if hidden is None else np.maximum(2 * rough, hidden(found, widths))
         error = log_mass + rise + 2 * np.log(np.clip(rise / 2, 1e-9, 1))
-        if not splits and len(error) > 2 * _MOST_SPLITS:  # set aside those that get no turn
-            turn = error >= np.partition(error, -_MOST_SPLITS)[-_MOST_SPLITS]
+        if vast and not splits:  # set aside those that get no turn
+            turn = error >= np.partition(error, -most)[-most]
             turn[found[:, 0].argmax()] = True
             rest = ~turn & (log_mass + rise > _NEGLIGIBLE)
             settled = centres[rest], widths[rest], found[rest, 0]
@@ -73,16 +76,14 @@ def refine_cells(
             centres, widths, found, rough, log_mass, rise, error = (own[turn] for own in each)
         divisible = (widths > 64 * np.spacing(np.abs(centres))).all(axis=1)
         chosen = np.flatnonzero((error > np.log(tolerance)) & divisible)
-        if not chosen.size or splits > _MOST_SPLITS:
+        if not chosen.size or splits > most:
             centres, widths, values = map(
                 np.concatenate, zip(settled, (centres, widths, found[:, 0]))
             )
             order = np.lexsort(centres.T[::-1])
             return centres[order], widths[order], values[order]
-        if len(chosen) > _MOST_SPLITS_A_ROUND:
-            chosen = chosen[
-                np.argpartition(-error[chosen], _MOST_SPLITS_A_ROUND)[:_MOST_SPLITS_A_ROUND]
-            ]
+        if len(chosen) > a_round:
+            chosen = chosen[np.argpartition(-error[chosen], a_round)[:a_round]]
         splits += len(chosen)
         children = (centres[chosen, None] + widths[chosen, None] * corners).reshape(-1, dims)
         new = evaluate(children)

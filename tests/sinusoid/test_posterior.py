@@ -92,3 +92,12 @@ def test_a_trend_is_not_reported_as_a_cycle():
     with pytest.warns(tz.ModelWarning, match="presses on its bound"):
         mle = tz.Sinusoid(ar=0).mle(y)
     close(mle.se["v"], mle.params["v"] * 0.1)
+
+
+def test_the_cells_that_a_vast_grid_sets_aside_keep_their_mass():
+    """Two halves of the range are each small enough to be refined in full."""
+    y, halves = noise(150_000), [Uniform(0.01, 0.25), Uniform(0.25, 0.49)]
+    each = [tz.Sinusoid(half, ar=0).exact(y).log_evidence for half in halves]
+    whole = tz.Sinusoid(Uniform(0.01, 0.49), ar=0).exact(y)
+    close(whole.log_evidence, np.logaddexp(*each) - np.log(2), 0, 0.005)
+    close(whole.marginal("frequency").cdf(0.25), np.exp(each[0] - np.logaddexp(*each)), 0, 0.005)
