@@ -34,10 +34,11 @@ def _design(model: WithWaves, data: Data) -> Design:
 def _cycles(
     model: WithWaves, data: Data, counts: tuple[int, ...], prior: Any, laws: Laws
 ) -> Cycles:
+    design, timescale = _design(model, data), model.timescale if model.order else None
+    design.require_room(30 + 10 * (model.order + 1) * len(design.rest) + 20 * design.waves.size)
     from tszoo.analytic.families.sinusoid.analysis import Cycles  # which loads Numba
     from tszoo.analytic.families.sinusoid.states import States
 
-    design, timescale = _design(model, data), model.timescale if model.order else None
     return Cycles(design, States(design.waves, counts, model.order, timescale, laws), prior)
 
 

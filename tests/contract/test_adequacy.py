@@ -68,7 +68,7 @@ def test_heavy_tails_are_blamed_on_nothing_else():
 def test_a_printed_fit_says_what_to_try():
     last = str(quick(tz.Sinusoid(), tz.datasets.load("sunspots"))).splitlines()[-1]
     assert last.startswith("Adequacy: the residuals show autocorrelation")
-    assert "tz.Regression(ar=2, period=11" in last
+    assert "Try ar=2, or waves=2" in last
 
 
 def test_the_tails_are_tested_as_scipy_would_on_least_squares():

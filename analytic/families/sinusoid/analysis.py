@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tszoo.analytic.classical.estimates import Estimate
-from tszoo.analytic.data.arguments import Array, within_memory
+from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.data.layout import Layout, vectors
 from tszoo.analytic.families.analysis import Analysis
 from tszoo.analytic.families.mixed_prior import MixedPrior
@@ -36,7 +36,7 @@ class Cycles(Analysis[CyclesPosterior]):
 
     def __init__(self, design: Design, states: States, prior: Prior) -> None:
         self.data, self.design, self.states, self.given_prior = design.data, design, states, prior
-        layout, waves = Layout([*design.variables, *states.variables]), design.waves
+        layout = Layout([*design.variables, *states.variables])
         self.regions, self.derived = states.regions, derived(layout)
         block = Block.first(len(design.labels), layout, prior)
         self.prior = MixedPrior(
@@ -46,13 +46,6 @@ class Cycles(Analysis[CyclesPosterior]):
             states.draw,
             regions=self.regions,
             log_state=states.log_default,
-        )
-        cells = 2 * waves.highest * waves.range.span if waves.range else 0
-        columns = (states.order + 1) * len(design.rest) + 2 * waves.size
-        within_memory(
-            "the frequency grid",
-            (30 + 10 * columns) * max(len(self.data.y), cells),
-            "use a shorter series" + " or a lower range" * (not design.even),
         )
         regressions = Regressions(design, states.order)
         if regressions.work > MOST_WORK:

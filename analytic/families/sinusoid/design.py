@@ -1,10 +1,11 @@
 """The waves that a model has, and its other columns, laid out for any choice of frequencies."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.data.arguments import Array, within_memory
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import with_ones
 from tszoo.analytic.data.layout import Layout
@@ -62,19 +63,37 @@ class Design:
         self.others = [self.t] * bool(trend.slope) + [
             *(data.x[self.times].T if data.x is not None else [])
         ]
-        self.plain = Factor.of(self.others, self.y, self.intercept)
-        self.basis = self.plain.as_basis(self.intercept)
-        columns = with_ones([*self.others, self.y], self.intercept, len(self.y))
-        self.fixed = np.ascontiguousarray(self.basis.whiten(columns))
-        self.lattice = Lattice.of(self.t, self.even)
 
         # Where each of [cosines, sines, fixed] belongs among the coefficients, and then y.
         first, size = int(self.intercept), len(self.labels) + 1
         self.cosines = first + np.arange(waves.size)
         self._sines = first + waves.size + self.sines.cumsum() - 1
         self.rest = np.r_[:first, first + waves.size + self.sines.sum() : size]
-        self.units = np.eye(size)
-        self.units[self.rest[:, None], self.rest] = self.basis.root
+
+    @cached_property
+    def plain(self) -> Factor:
+        """The regression with no waves."""
+        return Factor.of(self.others, self.y, self.intercept)
+
+    @cached_property
+    def basis(self) -> Factor:
+        return self.plain.as_basis(self.intercept)
+
+    @cached_property
+    def fixed(self) -> Array:
+        columns = with_ones([*self.others, self.y], self.intercept, len(self.y))
+        return np.ascontiguousarray(self.basis.whiten(columns))
+
+    @cached_property
+    def units(self) -> Array:
+        """What takes a factor of those columns back to the data's units."""
+        found = np.eye(len(self.labels) + 1)
+        found[self.rest[:, None], self.rest] = self.basis.root
+        return found
+
+    @cached_property
+    def lattice(self) -> Lattice:
+        return Lattice.of(self.t, self.even)
 
     def shifted(self, shift: Array) -> Design:
         """With something added to each value of y."""
@@ -82,6 +101,13 @@ class Design:
         values[self.times] += shift
         series = replace(self.data.series, values=values)
         return Design(Data(series, self.data.regressors), self.trend, self.waves)
+
+    def require_room(self, each: int) -> None:
+        """For so many values at each row, or at each half cycle of the fastest wave."""
+        span = self.waves.range.span if self.waves.range else 0
+        size = each * max(len(self.data.y), 2 * self.waves.highest * span)
+        remedy = "use a shorter series" + " or a lower range" * (not self.even)
+        within_memory("the frequency grid", size, remedy)
 
     def require_estimable(self, prior: Prior) -> None:
         """All but the waves."""

@@ -13,8 +13,10 @@ from tszoo.analytic.gaussian.priors import Uniform
 
 def span_of(series: Series) -> float:
     """The time that the values cover, with a step for the last."""
+    if not series.uneven:
+        return float(len(series) - series.observed.argmax() - series.observed[::-1].argmax())
     t = series.timeline.times[series.observed]
-    return float(np.ptp(t) + (np.ptp(t) / max(len(t) - 1, 1) if series.uneven else 1))
+    return float(np.ptp(t) * len(t) / max(len(t) - 1, 1))
 
 
 def nyquist(series: Series) -> float:

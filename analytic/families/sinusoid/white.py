@@ -10,7 +10,7 @@ from scipy.special import gammaln
 
 from tszoo.analytic.batches import in_batches
 from tszoo.analytic.classical.estimates import Estimate, least_squares
-from tszoo.analytic.data.arguments import Array, Parameters, within_memory
+from tszoo.analytic.data.arguments import Array, Parameters
 from tszoo.analytic.data.layout import Layout, Variable
 from tszoo.analytic.families.analysis import GaussianAnalysis
 from tszoo.analytic.families.sinusoid.design import Design
@@ -67,12 +67,7 @@ class UnknownFrequency(GaussianAnalysis["FrequencyPosterior"]):
                 f"too few points: {self.n} for {len(self.labels)} coefficients, a frequency and a "
                 "variance"
             )
-        within_memory(
-            "the frequency grid",
-            (22 + 40 * self.harmonics + 12 * len(design.others))
-            * max(len(self.data.y), 2 * allowed.upper * allowed.span),
-            "use a shorter series" + " or a lower range" * (not design.even),
-        )
+        design.require_room(22 + 40 * self.harmonics + 12 * len(design.others))
         if design.others:
             design.require_estimable(prior)
         self.total, rows = float(design.plain.sse), np.arange(self.n)
