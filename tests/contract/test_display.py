@@ -82,7 +82,8 @@ def test_each_data_set_has_a_source_and_fits(name):
     data = tz.datasets.load(name)
     assert data.attrs["source"]
     y = data if data.ndim == 1 else data.iloc[:, 0]
-    assert quick(tz.AR(1), y, draws=1).y.index.equals(data.index)
+    model = tz.Sinusoid(period=100) if name == "ice_core" else tz.AR(1)  # whose times are uneven
+    assert quick(model, y, draws=1).y.index.equals(data.index)
 
 
 @every_case
