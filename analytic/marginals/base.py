@@ -201,3 +201,15 @@ class Empirical(Blurred):
     @property
     def width(self) -> float:
         return 1.3 * float(self.weights @ self.weights) ** 0.2
+
+
+class Peaked(Empirical):
+    """Of draws with several peaks, whose valleys smoothing would fill. Its density is a histogram
+    of bins that have equal mass, but for some in the tails.
+    """
+
+    def _pdf(self, x: Array) -> Array:
+        far = np.array([1e-4, 1e-3, 3e-3])
+        edges = self._ppf(levels := np.sort(np.r_[np.linspace(0, 1, 101), far, 1 - far]))
+        heights = np.diff(levels) / np.maximum(np.diff(edges), 1e-300)
+        return np.r_[0, heights, 0][np.searchsorted(edges, x, side="right")]

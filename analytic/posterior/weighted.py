@@ -106,12 +106,12 @@ class Weights:
             variance = np.maximum(variance, self.runs * sums.var(axis=1, ddof=1))
         return np.maximum(np.vecdot(terms, each) / np.maximum(variance, 1e-300), 1)
 
-    def marginal(self, values: Array) -> Empirical:
+    def marginal(self, values: Array, kind: type[Empirical] = Empirical) -> Empirical:
         """Each draw's weight is spread halfway to its neighbours."""
         held = self.share > 1e-12
         points, at = np.unique(values[held], return_inverse=True)
         edges = np.r_[points[0], points[:-1] + np.diff(points) / 2, points[-1]]
-        marginal = Empirical(np.bincount(at, self.share[held]), edges[:-1], edges[1:], smooth=True)
+        marginal = kind(np.bincount(at, self.share[held]), edges[:-1], edges[1:], smooth=True)
         mean = float(values[held] @ self.share[held])  # the others may overflow
         marginal.moments = mean, float((values[held] - mean) ** 2 @ self.share[held])
         return marginal

@@ -13,6 +13,7 @@ from tszoo.analytic.data.layout import Layout, count, vectors
 from tszoo.analytic.families.sinusoid.design import Waves
 from tszoo.analytic.families.sinusoid.fourier import OVERSAMPLING
 from tszoo.analytic.families.sinusoid.ranges import Range
+from tszoo.analytic.marginals.base import Marginal, Peaked
 from tszoo.analytic.posterior.base import Posterior, Ratio
 from tszoo.analytic.posterior.joint_prior import JointPrior
 from tszoo.analytic.posterior.simulated import FromPool, Pool, Simulated, Source
@@ -115,6 +116,16 @@ class PooledPeaks(FromPool, Peaks):
         if self.frequencies and self.heaviest()["mass"].min() < 0.99:
             return "the frequency has several modes, and NUTS cannot move between them"
         return None
+
+    @cached_property
+    def _several_modes(self) -> bool:
+        unsure = bool(self.frequencies) and self.heaviest()["mass"].min() < 0.9999
+        return unsure or "waves" in self.labels
+
+    def _marginal(self, label: str) -> Marginal:
+        if label in self.layout.labels_of("frequency", "a", "b") and self._several_modes:
+            return self.pool.weights.marginal(self.layout.by_label(self.pool.draws)[label], Peaked)
+        return super()._marginal(label)
 
     def _given_likeliest(self, label: str) -> tuple[Array, Array]:
         """A frequency's draws, and their shares."""
