@@ -10,9 +10,11 @@ import pandas as pd
 from tszoo.analytic.data.arguments import Array, Seed, finite, number, one_of, vector, warn, whole
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import as_order, distinct, is_many, lags_of
-from tszoo.analytic.families.breaks.analysis import BreaksAnalysis, Rows, default_prior, most_breaks
+from tszoo.analytic.families.breaks.analysis import BreaksAnalysis
 from tszoo.analytic.families.breaks.prior import EachSegment, SegmentPrior
 from tszoo.analytic.families.breaks.process import BreakProcess
+from tszoo.analytic.families.breaks.rows import Rows
+from tszoo.analytic.families.breaks.search import default_prior, most_breaks
 from tszoo.analytic.families.breaks.terms import CHANGES, Terms
 from tszoo.analytic.gaussian.priors import Conjugate
 from tszoo.analytic.process.transforms import as_option

@@ -11,7 +11,7 @@ from scipy import stats
 
 import tszoo as tz
 from tests.common import ar_series, close, noise, nuts, quick, sound
-from tszoo.analytic.families.breaks import changes, recursion, terms
+from tszoo.analytic.families.breaks import changes, recursion, search, terms
 
 NILE = tz.datasets.load("nile")
 Y = noise(60, 1)
@@ -159,6 +159,7 @@ def evidence_ignores_the_prior_volume(patch):
     "plant", [lags_are_late, sum_skips_a_start, evidence_ignores_the_prior_volume]
 )
 def test_a_planted_fault_fails_the_audit(plant, monkeypatch):
+    monkeypatch.setattr(search, "_sampler", search._sampler.__wrapped__)  # keep no faulty sums
     plant(monkeypatch)
     check = quick(tz.Breaks(1), NILE, draws=100).check()
     assert "the exact posterior is not the declared model's" in str(check)

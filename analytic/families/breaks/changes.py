@@ -63,7 +63,9 @@ class Changes(ABC):
         prior counts as extra rows.
         """
         pivots, basis = self.runs.pivots(stop, self.pseudo_gram), self.runs.basis
-        volume = self._log_root - np.log(pivots[:-1]).sum(axis=0) / 2
+        # A logarithm costs more than all else, and a product of four cannot overflow.
+        products = [pivots[:-1][j : j + 4].prod(axis=0) for j in range(0, basis.k, 4)]
+        volume = self._log_root - np.log(products).sum(axis=0) / 2
         return volume, np.maximum(pivots[-1], 0) * basis.root[-1, -1] ** 2
 
     @cached_property

@@ -10,6 +10,8 @@ draw of the segmentation, or the probability of a break at each row.
 """
 
 from collections.abc import Callable
+from copy import copy
+from typing import Self
 
 import numpy as np
 from scipy.special import logsumexp
@@ -45,8 +47,18 @@ class Segmentations:
         self.forward, self._scale = np.full((size, n + 1), -np.inf), np.zeros(n + 1)
         self._tilt = np.arange(size) * np.log(size / (np.e * n))
         self._fill(open)
-        self.log_evidence = float(logsumexp(joint := self.forward[:, n] + log_prior))
+        self._weigh(log_prior)
+
+    def _weigh(self, log_prior: Array) -> None:
+        self.forward = self.forward[: len(log_prior)]
+        self.log_evidence = float(logsumexp(joint := self.forward[:, self.n] + log_prior))
         self.log_counts = joint - self.log_evidence
+
+    def under(self, log_prior: Array) -> Self:
+        """The same sums, for a prior that allows no more breaks than this one."""
+        other = copy(self)
+        other._weigh(log_prior)
+        return other
 
     def _fill(self, open: bool) -> None:
         """log F. An exponential for every term would be slow, so each column is also kept as plain

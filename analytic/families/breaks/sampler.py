@@ -10,7 +10,8 @@ whose average is p(y). Anchors that are themselves posterior draws make the weig
 (Tanner and Wong, 1987), so each round takes them from the last.
 """
 
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import logsumexp
@@ -43,14 +44,22 @@ class Sampler:
             if weights.size > enough * len(edges) or not size:
                 break
             self._hold(changes.shared(beta, v)[weights.resample(size, rng)])
-        self.counts = np.exp([each.log_counts for each in self.sums]).max(axis=0)
+
+    @property
+    def counts(self) -> Array:
         """The probability of each number of breaks. If it is weighted, the most at any anchor."""
+        return np.exp([each.log_counts for each in self.sums]).max(axis=0)
+
+    def under(self, prior: BreaksPrior) -> Self:
+        """For a prior that differs only in leaving room for fewer breaks."""
+        other = copy(self)
+        other._prior, other.sums = prior, [each.under(prior.log_segmentation) for each in self.sums]
+        return other
 
     def _hold(self, anchors: Array) -> None:
         self.anchors, n = anchors, self.changes.runs.n
         given = self._prior.log_segmentation, self._prior.open
         self.sums = [Segmentations(self.changes.evidence(a), n, *given) for a in anchors]
-        self._log_evidences = np.array([[each.log_evidence] for each in self.sums])
 
     def draw(self, size: int, rng: np.random.Generator) -> Pool:
         """At least that many: the same number from each anchor."""
@@ -64,7 +73,8 @@ class Sampler:
         return Pool(edges, beta, v, Weights(log_weights))
 
     def _log_weights(self, edges: Array, v: Array) -> Array:
-        ratios = self.changes.log_ratio(self.anchors, edges, v) - self._log_evidences
+        evidences = [[each.log_evidence] for each in self.sums]
+        ratios = self.changes.log_ratio(self.anchors, edges, v) - evidences
         return np.log(len(self.anchors)) - logsumexp(ratios, axis=0)
 
     def log_joint(self, edges: Array, beta: Array, v: Array) -> Array:
