@@ -175,6 +175,12 @@ CASES = [
         for name in ("coefficients", "variance")
     ),
     Case(
+        "levels, up to 4 breaks, unknown power",
+        tz.Breaks(transform=BoxCox(CENTRE, 0.5), **UP_TO_FOUR | {"prior": Conjugate(10, 9, 40, 4)}),
+        ("exact",),
+        share=0.2,
+    ),
+    Case(
         "a wave in AR(1) noise",
         tz.Sinusoid(BAND, prior=WAVES),
         ("exact",),
@@ -232,7 +238,8 @@ def draw_truth(case: Case, rng: np.random.Generator) -> dict[str, Any]:
     if isinstance(model, tz.DLM | tz.TVAR):
         return dynamic.draw_truth(model, case.laws, rng)
     if isinstance(model, tz.Breaks):
-        return breaks.draw_truth(model, case.n, rng)
+        truth = breaks.draw_truth(model, case.n, rng)
+        return truth | ({"lambda": rng.uniform(-1, 2)} if model.transform else {})
     if isinstance(model, tz.Sinusoid) and model.order:
         return cycles.draw_truth(model, rng)
     nu = (
@@ -333,11 +340,12 @@ def simulate(case: Case, truth: dict[str, Any], rng: np.random.Generator) -> tup
         y = np.r_[start, model.simulate(n - 1, seed=rng, **truth, **extra | {"x": extra["x"][1:]})]
     elif isinstance(model.transform, BoxCox):
         rest = {name: truth[name] for name in ("intercept", "phi", "v")}
-        z = np.r_[CENTRE, tz.AR(1).simulate(n - 1, seed=rng, **rest, initial=CENTRE)]
-        y = np.nan_to_num(CENTRE * special.inv_boxcox(z / CENTRE - 1, truth["lambda"]), nan=np.inf)
+        y = np.r_[CENTRE, tz.AR(1).simulate(n - 1, seed=rng, **rest, initial=CENTRE)]
     elif isinstance(model, tz.Regression) and model.noise == "t":
         y = _conditional_arma(truth, extra["x"], rng)
     else:
         y = np.r_[start, model.simulate(n - len(start), seed=rng, **truth, **extra)]
+    if isinstance(model.transform, BoxCox):
+        y = np.nan_to_num(CENTRE * special.inv_boxcox(y / CENTRE - 1, truth["lambda"]), nan=np.inf)
     y[list(case.gaps)] = np.nan
     return y, extra.get("x")

@@ -10,6 +10,7 @@ import pandas as pd
 from tszoo.analytic.data.arguments import Array, Seed, finite, number, one_of, vector, warn, whole
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import as_order, distinct, is_many, lags_of
+from tszoo.analytic.extended.break_powers import MOST_ROWS, BreakPowers, survey
 from tszoo.analytic.families.breaks.analysis import BreaksAnalysis
 from tszoo.analytic.families.breaks.prior import EachSegment, SegmentPrior
 from tszoo.analytic.families.breaks.process import BreakProcess
@@ -17,7 +18,7 @@ from tszoo.analytic.families.breaks.rows import Rows
 from tszoo.analytic.families.breaks.search import default_prior, most_breaks
 from tszoo.analytic.families.breaks.terms import CHANGES, Terms
 from tszoo.analytic.gaussian.priors import Conjugate
-from tszoo.analytic.process.transforms import as_option
+from tszoo.analytic.process.transforms import BoxCox, as_option
 from tszoo.models.columns import complete, shifted
 from tszoo.models.options import WithOptions
 from tszoo.models.simulation import length, regressors
@@ -39,7 +40,7 @@ class Breaks(WithOptions):
     rate: the two parameters of its beta prior.
     prior: a `tz.priors.Conjugate` for every segment. None centres it on the fit with no breaks.
 
-    `transform` is "log" or a power. `most` and `regressors` are filled in from the data.
+    `transform` is "log", a power or "boxcox". `most` and `regressors` are filled in from the data.
     """
 
     order: Any = 0
@@ -56,6 +57,7 @@ class Breaks(WithOptions):
     noise: ClassVar[str] = "normal"  # type: ignore[misc]
     nu: ClassVar[None] = None  # type: ignore[misc]
     takes_x: ClassVar[bool] = True
+    _powers: ClassVar[type[BreakPowers]] = BreakPowers
 
     def declare(self, y: Array, x: pd.DataFrame | None) -> pm.Model:
         import pymc as pm
@@ -93,7 +95,7 @@ class Breaks(WithOptions):
 
             f, line = self._scale(), np.column_stack([t**0, t + 1.0])
             line = line[:, [self.intercept, bool(self.trend)]]
-            design = np.hstack([line, f(past[t]), given[t]])
+            design = pm.math.concatenate([line, f(past[t]), given[t]], axis=1)
             mu = (design * (beta[j] if own_beta else beta)).sum(axis=1)
             self._observe(y[t], f, mu, v[j] if own_v else v)
         return model
@@ -114,7 +116,12 @@ class Breaks(WithOptions):
         model = replace(self, regressors=data.regressors.names if data.regressors else ())
         whole("the number of coefficients", len(model._terms.one_segment.labels), 1, 40)
         rows = model._rows(data)
+        if unknown_power := isinstance(f := self.transform, BoxCox):
+            whole("the rows, for breaks under transform='boxcox',", len(rows.times), 1, MOST_ROWS)
         prior = self.prior or default_prior(rows, self.rate)
+        if unknown_power and self.breaks is None:
+            power, needed = survey(rows, f, prior, self.rate)
+            return replace(model, prior=prior, most=needed, transform=replace(f, power=power))
         most = most_breaks(rows, prior, self.rate) if self.breaks is None else None
         return replace(model, prior=prior, most=most)
 
@@ -158,8 +165,6 @@ class Breaks(WithOptions):
         self._set(rate=tuple(number("each of rate's parameters", each, 0) for each in self.rate))
         self._set(order=as_order(self.order), intercept=bool(self.intercept))
         self._set(transform=as_option(self.transform), regressors=tuple(self.regressors))
-        if self.transform == "boxcox":
-            raise ValueError("Breaks needs a known power: give transform= as a number, or as 'log'")
         if not isinstance(self.prior, Conjugate | SegmentPrior | None):
             raise ValueError(
                 "the sum over segmentations needs each segment's evidence in closed form, so prior "

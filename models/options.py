@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -38,6 +38,7 @@ class WithOptions(Model):
     noise: str
     nu: float | None
     transform: Any
+    _powers: ClassVar[type[UnknownPower]] = UnknownPower
 
     def _check_options(self) -> None:
         one_of("noise", self.noise, ["normal", "t"])
@@ -71,7 +72,7 @@ class WithOptions(Model):
             model = replace(self, prior=prior, transform=replace(self.transform, power=power))  # type: ignore[call-arg]
             return model.analyse(model.on_scale(data))  # type: ignore[return-value]
 
-        return UnknownPower(data, process, at, self._laws.get("lambda"))
+        return self._powers(data, process, at, self._laws.get("lambda"))
 
     @property
     def _laws(self) -> Laws:

@@ -152,6 +152,9 @@ CASES = {
         np.exp(GAPPY * (1 + 4 * SHIFT) / 20),
         slow=True,
     ),
+    "breaks, unknown power": Case(
+        tz.Breaks(2, breaks=1, transform="boxcox"), np.exp(GAPPY / 9 + SHIFT / 2), slow=True
+    ),
     "breaks, of a trend": Case(
         tz.Breaks(breaks=1, changes="coefficients", trend="linear"),
         GAPPY / 3 + np.abs(np.arange(80) - 45) / 2,

@@ -154,7 +154,8 @@ class UnknownPower(ByDraws):
     """`at` gives the family's analysis of the data at a known power."""
 
     method = "Maximum likelihood, with the power"
-    nuts_work = 10**12  # there is no fast form
+    nuts_work = 10**12  # each gradient transforms the whole series
+    ladder = Ladder
 
     def __init__(
         self,
@@ -267,7 +268,7 @@ class UnknownPower(ByDraws):
     def _solve(self) -> Simulated:
         rng = np.random.default_rng(0)
         with np.errstate(all="ignore"):
-            source = Ladder(self, self._rungs)
+            source = self.ladder(self, self._rungs)
             pool = Pool.of(source, self.prior.layout, 4096, rng).grown(source, rng)
         posterior = self.plain.simulated(self.prior, len(self.times), source, pool)
         posterior.derived = self.plain.derived

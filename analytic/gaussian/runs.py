@@ -12,10 +12,13 @@ from tszoo.analytic.gaussian.factor import Factor, running_gram
 
 
 class Runs:
-    """`table` is the rows of [X y], whitened by the `basis`. A run is rows start to stop − 1."""
+    """`table` is the rows of [X y], whitened by the `basis`. A run is rows start to stop − 1.
 
-    def __init__(self, basis: Factor, table: Array) -> None:
-        self.basis, self.n, self.sums = basis, len(table), running_gram(table)
+    The table may be several `series` of n rows, end to end.
+    """
+
+    def __init__(self, basis: Factor, table: Array, series: int = 1) -> None:
+        self.basis, self.n, self.sums = basis, len(table) // series, running_gram(table)
 
     def gram(self, start: Array, stop: Array) -> Array:
         return self.sums.take(stop, axis=0) - self.sums.take(start, axis=0)

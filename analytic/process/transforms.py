@@ -51,7 +51,7 @@ class BoxCox:
 
     centre: float
     power: Any
-    """In a resolved model, the rough estimate at which its defaults were set."""
+    """In a resolved model, a rough estimate."""
 
     def name(self, of: str) -> str:
         return f"boxcox({of})"

@@ -3,6 +3,7 @@
 from typing import Any
 
 from tszoo.analytic.extended.analysis import Extended
+from tszoo.analytic.extended.break_powers import BreakPowers
 from tszoo.analytic.families.analysis import Analysis, OneRegression
 from tszoo.analytic.families.breaks.analysis import BreaksAnalysis
 from tszoo.analytic.families.dynamic.analysis import DynamicAnalysis
@@ -34,7 +35,7 @@ def fast_form(analysis: Analysis[Any] | None) -> FastForm | None:
             return fast_extended(analysis)
         case DynamicAnalysis():
             return fast_dynamic(analysis)
-        case BreaksAnalysis() if not analysis.why_no_posterior:
+        case BreaksAnalysis() | BreakPowers() if not analysis.why_no_posterior:
             return fast_breaks(analysis)
         case TARAnalysis():
             return fast_threshold(analysis.posterior)

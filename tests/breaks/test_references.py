@@ -1,6 +1,6 @@
 """The recursions against enumeration with dense matrices, and against published results."""
 
-from functools import cache
+from functools import lru_cache, partial
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -37,23 +37,25 @@ def both(edges, y=Y, design=DESIGN):
     )
 
 
-def coefficients(edges):
+def coefficients(edges, y=Y):
     shape = linalg.block_diag(*(scale(s, e) for s, e in pairwise(edges)))
-    return stats.multivariate_t.logpdf(Y, DESIGN @ PRIOR.m0, 0.6 * shape, df=5)
+    return stats.multivariate_t.logpdf(y, DESIGN @ PRIOR.m0, 0.6 * shape, df=5)
 
 
 GRID = np.dstack(np.meshgrid(np.linspace(-5, 6, 111), np.linspace(-3, 3, 61))).reshape(-1, 2)
 
 
-@cache
-def on_grid(start, stop):
-    errors = (Y - GRID @ DESIGN.T)[:, start:stop]
+@lru_cache(maxsize=64)
+def on_grid(start, stop, y):
+    errors = (y - GRID @ DESIGN.T)[:, start:stop]
     return stats.multivariate_t.logpdf(errors, shape=0.6 * np.eye(stop - start), df=5)
 
 
-def variance(edges):
+def variance(edges, y=Y):
     density = stats.multivariate_normal.logpdf(GRID, PRIOR.m0, 0.6 * np.array(PRIOR.C0))
-    return special.logsumexp(density + sum(on_grid(*run) for run in pairwise(edges))) + np.log(0.01)
+    return special.logsumexp(
+        density + sum(on_grid(*run, tuple(y)) for run in pairwise(edges))
+    ) + np.log(0.01)
 
 
 def enumerated(evidence, n, counts):
@@ -76,7 +78,7 @@ def test_the_sums_are_those_of_enumeration(evidence, breaks):
     total, counts, at = enumerated(
         evidence, 9, range(9) if breaks is None else np.atleast_1d(breaks)
     )
-    error = 1e-9 if evidence is both else 4 * 0.5 / found._pool.weights.size**0.5
+    error = 1e-9 if evidence is both else 4 * 0.5 / found.pool.weights.size**0.5
     close(
         found.log_evidence,
         total,
@@ -85,6 +87,38 @@ def test_the_sums_are_those_of_enumeration(evidence, breaks):
     )
     close(found.count_probabilities(), counts, 0, error)
     close(found.break_probabilities(), at, 0, error)
+
+
+@overwhelming
+@pytest.mark.slow
+@pytest.mark.parametrize("evidence", [both, coefficients, variance])
+def test_an_unknown_power_agrees_with_enumeration_at_each_of_many(evidence):
+    y, counts, powers = np.exp(Y / 2), (0, 1, 2), np.linspace(-0.95, 1.95, 30)
+    y /= stats.gmean(y)  # so the slopes' product is 1
+    each = [enumerated(partial(evidence, y=1 + stats.boxcox(y, p)), 9, counts) for p in powers]
+    totals, numbers, at = map(np.array, zip(*each))
+    shares, options = special.softmax(totals), {"changes": evidence.__name__, "rate": (1, 3)}
+    found = tz.Breaks(breaks=counts, prior=PRIOR, transform="boxcox", **options).exact(y, X)
+    error, power = 4 / found.pool.worth**0.5, found.marginal("lambda")
+    close(found.log_evidence, special.logsumexp(totals, b=1 / 30), 0, 4 * found.log_evidence_error)
+    close(power.mean(), shares @ powers, 0, error * power.std())
+    close(found.count_probabilities(), shares @ numbers, 0, error / 2)
+    close(found.break_probabilities(), shares @ at, 0, error / 2)
+
+
+def test_the_best_power_is_that_of_a_search_over_powers_and_dates():
+    y = np.exp(np.repeat([1, 2], [25, 15]) + noise(40, 4) / 5)
+
+    def loglik(power, start):
+        parts = np.split(stats.boxcox(y, power), [start])
+        errors = np.concatenate([part - part.mean() for part in parts])
+        return stats.norm.logpdf(errors, 0, errors.std()).sum() + (power - 1) * np.log(y).sum()
+
+    top, power = max((loglik(p, s), p) for p in np.linspace(-1, 2, 301) for s in range(20, 30))
+    found = tz.Breaks(breaks=1, changes="coefficients", transform="boxcox").mle(y)
+    close([found.loglik, found.params["lambda"]], [top, power], 0, 0.005)
+    bend = 2 * top - loglik(power - 0.01, 25) - loglik(power + 0.01, 25)
+    close(found.se["lambda"], 0.01 / bend**0.5, 0.01)
 
 
 @overwhelming

@@ -28,7 +28,7 @@ def test_nuts_passes_its_check(case):
     fit = case.fit(method="nuts")
     sound(fit)
     routes = {"the process", *([fit.exact.route] if case.exact else [])}
-    if case.exact and case.model.transform != "boxcox":
+    if case.exact and (case.breaks or case.model.transform != "boxcox"):
         routes.add("the fast form")
     assert set(fit.check().audit.spreads) == routes
     assert all(route in str(fit.check()) for route in routes)

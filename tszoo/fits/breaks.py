@@ -8,7 +8,7 @@ import pandas as pd
 from tszoo import responses
 from tszoo.analytic.data.arguments import Draws, Seed
 from tszoo.analytic.data.lags import lags_of, spread_lags
-from tszoo.analytic.families.breaks.posterior import MOST_SHOWN, BreaksPosterior
+from tszoo.analytic.families.breaks.segmented import MOST_SHOWN, Segmented
 from tszoo.analytic.process import dynamics
 from tszoo.fits.base import Fit
 from tszoo.models import Breaks
@@ -22,7 +22,7 @@ class BreaksFit(Fit[Breaks]):
     """
 
     @property
-    def exact(self) -> BreaksPosterior:
+    def exact(self) -> Segmented:
         """The analytic posterior."""
         return self.bound.require_analysis().posterior
 

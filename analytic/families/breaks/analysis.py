@@ -14,10 +14,12 @@ from tszoo.analytic.families.breaks.prior import BreaksPrior, EachSegment, Segme
 from tszoo.analytic.families.breaks.rows import Rows
 from tszoo.analytic.families.breaks.sampler import Sampler
 from tszoo.analytic.families.breaks.search import open_sampler
+from tszoo.analytic.families.breaks.segmented import SimulatedBreaks
 from tszoo.analytic.gaussian.conditional import warn_if_overwhelmed
 from tszoo.analytic.gaussian.normal_inverse_gamma import NormalInverseGamma
 from tszoo.analytic.gaussian.priors import Conjugate
-from tszoo.analytic.posterior.base import table
+from tszoo.analytic.posterior.joint_prior import JointPrior
+from tszoo.analytic.posterior.simulated import Pool, Simulated, Source
 
 
 class BreaksAnalysis(Analysis[BreaksPosterior]):
@@ -55,6 +57,9 @@ class BreaksAnalysis(Analysis[BreaksPosterior]):
     def _solve(self) -> BreaksPosterior:
         return BreaksPosterior(self.prior, self.data, self.sampler())
 
+    def simulated(self, prior: JointPrior, rows: int, source: Source, pool: Pool) -> Simulated:
+        return SimulatedBreaks(prior, self.data, source, pool, self.prior)
+
     @property
     def nuts_work(self) -> int:
         return len(self.rows.times) * (max(self.prior.counts) + 1) * (150 + 4 * self.rows.pooled.k)
@@ -64,10 +69,7 @@ class BreaksAnalysis(Analysis[BreaksPosterior]):
         return best_breaks(self.rows.runs, self.rows.terms, self.rows.times, counts)
 
     def modes(self) -> pd.DataFrame:
-        """There is no joint mode, since densities in unlike dimensions cannot be compared."""
-        labels = self.posterior.in_use()
-        modes = [[self.posterior.given_likeliest(label).mode()] for label in labels]
-        return table(np.array(modes), labels, ["marginal"])
+        return self.posterior.modes()
 
     def review(self) -> None:
         if isinstance(self.prior.segment.given, Conjugate):

@@ -38,12 +38,24 @@ class Changes(ABC):
     def evidence(self, anchor: Array) -> Evidence: ...
 
     @abstractmethod
-    def draw(self, edges: Array, anchor: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Given segmentations that were drawn at an anchor."""
+    def complete(self, edges: Array, v: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """All that has a closed form given the segmentations. Only `Variance` needs v given too."""
 
     @abstractmethod
+    def log_completed(self, edges: Array, beta: Array, v: Array) -> Array:
+        """The density of what `complete` draws."""
+
+    @abstractmethod
+    def log_marginal(self, edges: Array, v: Array) -> Array:
+        """The density of y with that integrated out, but for terms that do not depend on y."""
+
+    def draw(self, edges: Array, anchor: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Given segmentations that were drawn at an anchor."""
+        return self.complete(edges, np.empty((len(edges), 0)), rng)
+
     def log_density(self, edges: Array, anchor: Array, beta: Array, v: Array) -> Array:
         """Of what `draw` draws."""
+        return self.log_completed(edges, beta, v)
 
     @abstractmethod
     def shared(self, beta: Array, v: Array) -> Array:
@@ -75,8 +87,8 @@ class Changes(ABC):
 
     def each(self, edges: Array) -> tuple[NormalInverseGamma, Array]:
         """The posterior of each distinct run alone, and which of them each segment is."""
-        keys, which = np.unique_inverse(edges[:, :-1] * (self.runs.n + 1) + edges[:, 1:])
-        factor = self.runs.factor(*np.divmod(keys, self.runs.n + 1))
+        keys, which = np.unique_inverse(edges[:, :-1] * len(self.runs.sums) + edges[:, 1:])
+        factor = self.runs.factor(*np.divmod(keys, len(self.runs.sums)))
         return NormalInverseGamma(factor, self.regression), which
 
 
@@ -91,7 +103,11 @@ class Both(Changes):
 
         return of
 
-    def draw(self, edges: Array, anchor: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    def log_marginal(self, edges: Array, v: Array) -> Array:
+        each, which = self.each(edges)
+        return each.log_evidence[which].sum(axis=1)
+
+    def complete(self, edges: Array, v: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         each, which = self.each(edges)
         beta, v = each.draw(which.ravel(), rng)
         return beta.reshape(*which.shape, -1), v.reshape(which.shape)
@@ -102,7 +118,7 @@ class Both(Changes):
     def log_ratio(self, anchors: Array, edges: Array, v: Array) -> Array:
         return np.zeros((len(anchors), len(edges)))
 
-    def log_density(self, edges: Array, anchor: Array, beta: Array, v: Array) -> Array:
+    def log_completed(self, edges: Array, beta: Array, v: Array) -> Array:
         each = NormalInverseGamma(
             self.runs.factor(edges[:, :-1].ravel(), edges[:, 1:].ravel()), self.regression
         )
@@ -126,7 +142,12 @@ class Coefficients(Changes):
         """Of v's inverse gamma, given each segmentation."""
         return self.noise.beta + each.fitted.sse[which].sum(axis=1) / 2
 
-    def draw(self, edges: Array, anchor: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    def log_marginal(self, edges: Array, v: Array) -> Array:
+        each, which = self.each(edges)
+        volume = -log_det(each.fitted.root[:, :-1, :-1])[which].sum(axis=1)
+        return volume - self._shapes[0] * np.log(self._scale(each, which))
+
+    def complete(self, edges: Array, v: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         each, which = self.each(edges)
         v = self._scale(each, which) / rng.gamma(self._shapes[0], size=len(edges))
         z = apply_each(each.spread, which.ravel(), rng.standard_normal((which.size, each.factor.k)))
@@ -143,7 +164,7 @@ class Coefficients(Changes):
         )
         return given - self.prior.log_variances(anchors)
 
-    def log_density(self, edges: Array, anchor: Array, beta: Array, v: Array) -> Array:
+    def log_completed(self, edges: Array, beta: Array, v: Array) -> Array:
         each, which = self.each(edges)
         found = log_normal(each.spread[which], beta - each.mean[which], v[..., None]).sum(axis=1)
         return found + stats.invgamma.logpdf(
@@ -171,11 +192,18 @@ class Variance(Changes):
         gram = self.pseudo_gram / self.prior.typical
         for start, stop, own in zip(edges.T, edges.T[1:], v.T):
             gram = gram + self.runs.gram(start, stop) / own[:, None, None]
-        return self.runs.basis.from_gram(gram, edges[:, -1])
+        return self.runs.basis.from_gram(gram, np.full(len(edges), self.runs.n))
 
     def draw(self, edges: Array, anchor: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         shapes, scales = self._variances(edges, anchor)
-        rows = self._weighted(edges, v := scales / np.maximum(rng.gamma(shapes), 1e-200))
+        return self.complete(edges, scales / np.maximum(rng.gamma(shapes), 1e-200), rng)
+
+    def log_marginal(self, edges: Array, v: Array) -> Array:
+        rows = self._weighted(edges, v)
+        return -log_det(rows.root[:, :-1, :-1]) - rows.sse / 2
+
+    def complete(self, edges: Array, v: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        rows = self._weighted(edges, v)
         z = rng.standard_normal((len(edges), rows.k))
         return (rows.coefficients + np.matvec(rows.spread, z))[:, None], v
 
@@ -195,7 +223,10 @@ class Variance(Changes):
     def log_density(self, edges: Array, anchor: Array, beta: Array, v: Array) -> Array:
         shapes, scales = self._variances(edges, anchor)
         found = stats.invgamma.logpdf(v, shapes, scale=scales).sum(axis=1)
-        return found + self._log_given(self._weighted(edges, v), beta[:, 0])
+        return found + self.log_completed(edges, beta, v)
+
+    def log_completed(self, edges: Array, beta: Array, v: Array) -> Array:
+        return self._log_given(self._weighted(edges, v), beta[:, 0])
 
 
 KINDS: dict[str, type[Changes]] = {"both": Both, "coefficients": Coefficients, "variance": Variance}

@@ -11,6 +11,7 @@ import pandas as pd
 
 from tszoo.analytic.classical.estimates import Estimate
 from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.families.breaks.rows import Rows
 from tszoo.analytic.families.breaks.terms import Terms
 from tszoo.analytic.gaussian.factor import LOG_2PI
 from tszoo.analytic.gaussian.runs import Runs
@@ -63,7 +64,9 @@ def _fit(runs: Runs, terms: Terms, edges: Array) -> tuple[Array, Array, Array]:
     rows, grams = runs.basis, runs.gram(edges[:-1], edges[1:])
     for _ in range(50):  # weighted least squares, and the variances that it leaves, in turn
         v = np.diff(runs.squares(rows.coefficients)[edges]) / lengths
-        rows = runs.basis.from_gram(np.tensordot(1 / v, grams, 1), np.array(runs.n))
+        last, rows = rows, runs.basis.from_gram(np.tensordot(1 / v, grams, 1), np.array(runs.n))
+        if np.linalg.norm(rows.residuals(last.coefficients)[:-1]) < 1e-7:  # in standard errors
+            break
     return rows.coefficients[None], np.linalg.norm(rows.spread, axis=1)[None], v
 
 
@@ -82,6 +85,12 @@ def _estimate(runs: Runs, terms: Terms, times: Array, edges: Array) -> Estimate:
     # A search over the dates gains more than one parameter would, so each counts as two.
     size, method = len(values) + start.size, f"Maximum likelihood, with {start.size} break(s)"
     return Estimate(values, errors, loglik, runs.n, size, method)
+
+
+def at_dates(rows: Rows, other: Estimate) -> Estimate:
+    """With the breaks where another estimate has them."""
+    start = np.searchsorted(rows.times, other.params.filter(regex=r"^start\["))
+    return _estimate(rows.runs, rows.terms, rows.times, np.r_[0, start, rows.runs.n])
 
 
 def best_breaks(runs: Runs, terms: Terms, times: Array, counts: Sequence[int] | None) -> Estimate:

@@ -3,31 +3,25 @@
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from tszoo.analytic.data.arguments import (
     Array,
-    Draws,
     NoExactPosterior,
     Parameters,
-    percent_labels,
-    tails,
 )
 from tszoo.analytic.data.dataset import Data
-from tszoo.analytic.data.layout import own_first, subset
 from tszoo.analytic.families.breaks.prior import BreaksPrior
-from tszoo.analytic.families.breaks.sampler import Pool, Sampler
-from tszoo.analytic.marginals.base import Discrete, Marginal
-from tszoo.analytic.posterior.base import Posterior, table
-from tszoo.analytic.posterior.weighted import SPARE, Weights
+from tszoo.analytic.families.breaks.sampler import Drawn, Sampler
+from tszoo.analytic.families.breaks.segmented import Segmented
+from tszoo.analytic.marginals.base import Marginal
+from tszoo.analytic.posterior.simulated import Pool
+from tszoo.analytic.posterior.weighted import SPARE
 
 POOL = 16_384
 """The draws from which a segment's marginals come."""
-MOST_SHOWN = 8
-"""Segments, in a display."""
 
 
-class BreaksPosterior(Posterior):
+class BreaksPosterior(Segmented):
     """Unless the segments share a parameter, the probabilities of the breaks are exact sums."""
 
     def __init__(self, prior: BreaksPrior, data: Data, sampler: Sampler) -> None:
@@ -36,7 +30,7 @@ class BreaksPosterior(Posterior):
         self.log_integral = sampler.sums[0].log_evidence
         self.accuracy = f"The segments' marginals are mixed over {POOL:,} drawn segmentations"
         if sampler.weighted:
-            weights, self.route = self._pool.weights, "the importance-sampled posterior"
+            weights, self.route = self._drawn.weights, "the importance-sampled posterior"
             if fault := weights.fault(weights.size):
                 raise NoExactPosterior(
                     f"there is no exact posterior, because the importance weights are poor: {fault}"
@@ -48,98 +42,33 @@ class BreaksPosterior(Posterior):
             )
 
     @cached_property
-    def _pool(self) -> Pool:
+    def _drawn(self) -> Drawn:
         """Its seed is one that no user would give, so that their draws are independent of it."""
         return self._sampler.draw(POOL, np.random.default_rng(list(b"pool")))
 
     @cached_property
-    def _pooled(self) -> Parameters:
-        return self._prior.named(*self._pool[:3], np.random.default_rng(list(b"rate")))
-
-    @cached_property
-    def _values(self) -> Draws:
-        return self.layout.by_label(self._pooled)
-
-    @cached_property
-    def _aligned_values(self) -> Draws:
-        return self.layout.by_label(self.aligned(self._pooled))
-
-    @cached_property
-    def _breaks(self) -> Array:
-        """In each draw of the pool."""
-        return (self._pool.edges[:, 1:] < self._rows).sum(axis=1)
+    def pool(self) -> Pool:  # type: ignore[override]
+        draws = self._prior.named(*self._drawn[:3], np.random.default_rng(list(b"rate")))
+        return Pool(draws, self._drawn.weights, self.layout)
 
     @cached_property
     def _starts(self) -> Array:
-        """The probability that each later segment starts at each row."""
-        if not self._sampler.weighted:
-            return self._sampler.sums[0].starts()
-        share, n = self._pool.weights.share, self._rows
-        found = [np.bincount(own, share, n + 1)[:n] for own in self._pool.edges.T[1:-1]]
-        return np.reshape(found, (-1, n))
+        return super()._starts if self._sampler.weighted else self._sampler.sums[0].starts()
 
-    def count_probabilities(self) -> pd.Series:
-        """Of each number of breaks."""
-        found, counts = self._sampler.counts, list(self._prior.counts)
-        if self._sampler.weighted:
-            found = np.bincount(self._breaks, self._pool.weights.share, len(found))
-        return pd.Series(found[counts], pd.Index(counts, name="breaks"), name="probability")
-
-    @cached_property
-    def likeliest(self) -> int:
-        """The most probable number of breaks."""
-        return int(self.count_probabilities().idxmax())
-
-    def break_probabilities(self) -> pd.Series:
-        """For every time, the probability that it is the first of a new segment."""
-        found = np.zeros(self.data.length)
-        found[self._prior.times] = self._starts.sum(axis=0).clip(0, 1)
-        return pd.Series(found, self.data.series.index, name="probability")
-
-    def _marginal(self, label: str) -> Marginal:
-        if label == "breaks":
-            chances = self.count_probabilities()
-            return Discrete(chances.index.to_numpy(), chances.to_numpy())
-        if label not in self.layout.discrete:
-            return self._continuous(label, np.s_[:])
-        own = self._starts[self.layout.labels_of("start").index(label)]
-        chances = np.r_[1 - own.sum(), own]  # with that of there being no such segment
-        return Discrete(np.r_[0, self._prior.times][chances > 1e-9], chances[chances > 1e-9])
-
-    @cached_property
-    def _outline(self) -> Array:
-        """The edges of one drawn segmentation that has the likeliest number of breaks: that whose
-        breaks are the most probable.
-        """
-        own = self._pool.edges[self._breaks == self.likeliest, : self.likeliest + 2]
-        return own[self._starts.sum(axis=0)[own[:, 1:-1]].sum(axis=1).argmax()]
-
-    def aligned(self, parameters: Parameters) -> Parameters:
-        """With each draw's segments renumbered, so that segment j is the one that holds the middle
-        of the outline's. By their own numbers, draws with unlike breaks would mix unlike regimes.
-        """
-        edges = self._prior.edges(self._prior.terms.split(parameters)[0])
-        which, draws = self._holding(edges), np.arange(len(edges))[:, None]
-        found = {name: values.copy() for name, values in parameters.items()}
-        for name in filter(self.by_segment, found):
-            found[name][:, : which.shape[1]] = parameters[name][draws, which]
-        return found
-
-    def _holding(self, edges: Array) -> Array:
-        middles = (self._outline[:-1] + self._outline[1:] - 1) // 2
-        return np.transpose([(edges[:, 1:] <= row).sum(axis=1) for row in middles])
+    @property
+    def _counts(self) -> Array:
+        return super()._counts if self._sampler.weighted else self._sampler.counts
 
     def _continuous(self, label: str, draws: Array | slice, aligned: bool = False) -> Marginal:
-        """From some of the pool. If segments share nothing, a segment's marginal is a mixture of
+        """If segments share nothing, a segment's marginal is a mixture of
         closed forms, one for each run of rows that it was drawn to hold.
         """
         name = label.partition("[")[0]
         if self._sampler.weighted or name == "rate":
-            values = self._aligned_values if aligned else self._values
-            return Weights(self._pool.weights.log[draws]).marginal(values[label][draws])
+            return super()._continuous(label, draws, aligned)
         variable = self.layout.variables[name]
         j, *within = np.unravel_index(variable.labels.index(label), variable.shape)
-        edges = self._pool.edges[draws]
+        edges = self._edges[draws]
         at = self._holding(edges)[:, [j]] if aligned else np.array([[j]])
         each, which = self._sampler.changes.each(np.take_along_axis(edges, at + np.arange(2), 1))
         weights, one = np.bincount(which.ravel()) / len(which), self._prior.terms.one_segment
@@ -148,16 +77,14 @@ class BreaksPosterior(Posterior):
         return each.coefficient(one.places(one.labels_of(name))[sum(within)], weights)
 
     def effective(self, label: str) -> Array:
-        if label in self.layout.discrete and not self._sampler.weighted:
+        if self._sampler.weighted:
             return super().effective(label)
-        if not self._sampler.weighted:
-            return np.full(4, POOL)
-        return self._pool.weights.effective(self._values[label])
+        return np.full(4, np.inf if label in self.layout.discrete else POOL)
 
     def _sample(self, size: int, rng: np.random.Generator) -> Parameters:
         if not self._sampler.weighted:
             return self._prior.named(*self._sampler.draw(size, rng)[:3], rng)
-        pool = self._pool
+        pool = self._drawn
         if (more := SPARE * size / pool.weights.size) > 1:
             pool = self._sampler.draw(int(more * POOL), rng)
         chosen = pool.weights.resample(size, rng)
@@ -169,77 +96,3 @@ class BreaksPosterior(Posterior):
         return (
             self._sampler.log_joint(self._prior.edges(start), beta, v) + of_rate - self.log_integral
         )
-
-    def in_use(self, segments: int | None = None) -> list[str]:
-        """The labels, but for starts, of the likeliest number of segments, or of the first few."""
-        breaks = self.likeliest if segments is None else min(self.likeliest, segments - 1)
-        labels = self._prior.terms.layout([breaks]).labels + self.layout.labels_of("breaks")
-        return own_first([label for label in labels if not label.startswith("start[")])
-
-    def by_segment(self, label: str) -> bool:
-        name = label.partition("[")[0]
-        return "segment" in self.layout.variables[name].coords
-
-    def given_likeliest(self, label: str) -> Marginal:
-        """A segment's parameter, given the likeliest number of breaks. Others are as they are."""
-        if len(self._prior.counts) == 1 or not self.by_segment(label):
-            return self.marginal(label)
-        return self._continuous(label, self._breaks == self.likeliest, aligned=True)
-
-    def summary(self, prob: float = 0.95) -> pd.DataFrame:
-        """Each parameter's mean, standard deviation and central interval.
-
-        A segment's parameters are given the most probable number of breaks.
-        """
-        ends, labels = tails(prob), self.in_use()
-        each = map(self.given_likeliest, labels)
-        values = [[own.mean(), own.std(), *own.ppf(ends)] for own in each]
-        return table(np.array(values), labels, ["mean", "sd", *percent_labels(ends)])
-
-    def dates(self, prob: float = 0.95) -> pd.DataFrame:
-        """Given the likeliest number of breaks: each segment's start, and an interval for the
-        break that is nearest to it.
-        """
-        own, ends = self._breaks == self.likeliest, tails(prob)
-        share, rows = self._pool.weights.share[own], []
-        edges = self._pool.edges[own, : self.likeliest + 1]
-        for start in self._outline[:-1]:
-            distance = np.where((edges > 0) == (start > 0), np.abs(edges - start), np.inf)
-            starts = edges[np.arange(len(edges)), distance.argmin(axis=1)]
-            marginal = Discrete(np.arange(self._rows), np.bincount(starts, share, self._rows))
-            rows.append([start, *marginal.ppf(ends)])
-        times = self._prior.times[np.array(rows, int)]
-        names = ["start", *(f"start {end}" for end in percent_labels(ends))]
-        columns = {name: self.data.series.index[at] for name, at in zip(names, times.T)}
-        return pd.DataFrame(columns, pd.RangeIndex(1, len(rows) + 1, name="segment"))
-
-    def segments(self, prob: float = 0.95) -> pd.DataFrame:
-        """`dates`, with the posterior means of each segment's parameters."""
-        terms, own = self._prior.terms, self._breaks == self.likeliest
-        _, beta, v = terms.split(self.aligned(subset(self._pooled, own)))
-        beta, v = (np.average(each, 0, self._pool.weights.share[own]) for each in (beta, v))
-        means = dict(zip([*terms.one_segment.labels, "v"], [*beta.T, v]))
-        size = self.likeliest + 1
-        return self.dates(prob).assign(
-            **{name: np.resize(each, size) for name, each in means.items()}
-        )
-
-    def describe(self) -> list[str]:
-        """The number of breaks and their times, in words."""
-        lines, dates = [], self.dates()[1:]
-        if several := len(self._prior.counts) > 1:
-            lines.append(self.marginal("breaks").describe("breaks"))
-        if len(dates):
-            each = [f"{at} ({low} to {high})" for at, low, high in dates.astype(str).to_numpy()]
-            text = ", ".join(each[: MOST_SHOWN - 1] + ["..."] * (len(each) >= MOST_SHOWN))
-            lines.append(f"New segments start at {text}, with 95% intervals")
-        if several:
-            lines.append(f"The segments are given {self.likeliest} break(s), the likeliest number")
-        more = f"The first {MOST_SHOWN} segments are shown; segments() and summary() have all"
-        return lines + [more] * (self.likeliest >= MOST_SHOWN)
-
-    def _display(self) -> tuple[str, pd.DataFrame | None, list[str]]:
-        shown = [label for label in self.in_use(MOST_SHOWN) if label != "breaks"]
-        notes = [*self.describe(), f"Prior: {self.prior}", self.accuracy]
-        title = f"{self.kind} posterior for {self.data.describe(self._rows)}"
-        return title, self.summary().loc[shown], notes

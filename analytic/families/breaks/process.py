@@ -31,18 +31,20 @@ class BreakProcess(Process):
         self.terms, self.prior, self.lags = terms, prior, terms.lags
         self.drifts = bool(terms.lags) and terms.varies("phi")
 
-    def _law(self, parameters: Parameters, design: Array, times: Array) -> tuple[Array, Array]:
+    def _law(
+        self, parameters: Parameters, design: list[Array], times: Array
+    ) -> tuple[Array, Array]:
         """The mean and sd at each time."""
         start, beta, v = self.terms.split(parameters)
         at = partial(_at, segments := _segments(start, times))
-        terms = (at(own) * column for own, column in zip(np.moveaxis(beta, -1, 0), design.T))
+        terms = (at(own) * column for own, column in zip(np.moveaxis(beta, -1, 0), design))
         return sum(terms, np.zeros(segments.shape)), at(np.sqrt(v))
 
     def one_step(
         self, parameters: Parameters, y: Array, x: Array | None, times: Array
     ) -> Distribution:
         return self.noise.about(
-            parameters, *self._law(parameters, self.terms.design(y, x, times), times)
+            parameters, *self._law(parameters, self.terms.columns(y, x, times), times)
         )
 
     def paths(
@@ -54,7 +56,7 @@ class BreakProcess(Process):
         self, parameters: Parameters, last: Array, x: Array | None, time: int, shocks: Array
     ) -> Array:
         times, reach = time + np.arange(shocks.shape[1]), max(self.lags, default=0)
-        without_lags = self.terms.design(np.zeros(times[-1] + 1), x, times)
+        without_lags = self.terms.columns(np.zeros(times[-1] + 1), x, times)
         mean, sd = self._law(parameters, without_lags, times)
         y = np.hstack([np.broadcast_to(last, (len(shocks), reach)), mean + sd * shocks])
         if self.lags:

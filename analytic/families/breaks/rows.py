@@ -23,7 +23,8 @@ class Rows:
                 f"a search for breaks in {n:,} rows is over the limit of {most:,} for "
                 f"{len(labels)} coefficient(s); average the series over longer steps"
             )
-        self.design, self.y = terms.design(data.y, data.x, self.times), data.y[self.times]
+        self.design = np.column_stack(terms.columns(data.y, data.x, self.times))
+        self.y = data.y[self.times]
         self.pooled = Factor.of(list(self.design.T[terms.intercept :]), self.y, terms.intercept)
         if not proper or not n:
             self.pooled.require_estimable(labels, terms.intercept)

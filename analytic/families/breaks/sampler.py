@@ -27,7 +27,7 @@ ROUNDS = ((2, np.inf), (4, 0.95), (8, 0.8), (16, 0.6), (32, 0.4), (64, 0.2), (0,
 PILOT = 1024
 
 
-class Pool(NamedTuple):
+class Drawn(NamedTuple):
     edges: Array
     beta: Array
     v: Array
@@ -61,7 +61,7 @@ class Sampler:
         given = self._prior.log_segmentation, self._prior.open
         self.sums = [Segmentations(self.changes.evidence(a), n, *given) for a in anchors]
 
-    def draw(self, size: int, rng: np.random.Generator) -> Pool:
+    def draw(self, size: int, rng: np.random.Generator) -> Drawn:
         """At least that many: the same number from each anchor."""
         room, found = len(self._prior.log_segmentation) * self.changes.pseudo_gram.size, []
         for anchor, sums in zip(self.anchors, self.sums):
@@ -70,7 +70,7 @@ class Sampler:
                 beta, v = self.changes.draw(edges, anchor, rng)
                 found.append((edges, beta, v, self._log_weights(edges, v)))
         edges, beta, v, log_weights = map(np.concatenate, zip(*found))
-        return Pool(edges, beta, v, Weights(log_weights))
+        return Drawn(edges, beta, v, Weights(log_weights))
 
     def _log_weights(self, edges: Array, v: Array) -> Array:
         evidences = [[each.log_evidence] for each in self.sums]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tszoo.analytic.data.arguments import Array, Parameters
-from tszoo.analytic.data.lags import lagged, with_ones
+from tszoo.analytic.data.lags import lagged
 from tszoo.analytic.data.layout import Layout, Variable, count
 
 CHANGES = ("both", "coefficients", "variance")
@@ -54,11 +54,10 @@ class Terms:
         start = Variable("start", {"later_segment": segments[1:]}, discrete=True)
         return Layout([*own, Variable("rate"), breaks, start])
 
-    def design(self, y: Array, x: Array | None, times: Array) -> Array:
-        columns = [times + 1.0] * self.trend + lagged(y, times, self.lags)
-        return with_ones(
-            columns + ([] if x is None else list(x[times].T)), self.intercept, len(times)
-        )
+    def columns(self, y: Array, x: Array | None, times: Array) -> list[Array]:
+        """Of the design. If y has a row for each draw, so have its lags."""
+        line = [np.ones(len(times))] * self.intercept + [times + 1.0] * self.trend
+        return line + lagged(y, times, self.lags) + ([] if x is None else list(x[times].T))
 
     def split(self, parameters: Parameters) -> tuple[Array, Array, Array]:
         """The starts, and with an axis for the segments, the coefficients and the variances. That
