@@ -94,6 +94,16 @@ def test_a_forecast_has_a_mean_however_large_the_breaks_are():
     close(table["mean"], 50, 0, 3)
 
 
+def test_a_wandering_series_cut_into_lines_is_forecast_near_where_it_ends():
+    y = (1 + noise(200, 7)).cumsum()
+    fit = quick(tz.Breaks(trend="linear"), y)
+    assert fit.bound.resolved.prior.worth < 1
+    table = fit.forecast(20).summary()
+    close(table["median"], y[-1] + np.arange(1, 21), 0, 10)
+    walk = 2 * 1.96 * 20**0.5  # the width of the true interval
+    assert walk / 2 < table["97.5%"].iloc[-1] - table["2.5%"].iloc[-1] < 3 * walk
+
+
 def test_an_update_makes_room_for_more_breaks():
     early = quick(tz.Breaks(), noise(300, 1))
     later = early.update(noise(400, 2) / 5 + np.tile([3, -3], 10).repeat(20))

@@ -74,6 +74,11 @@ class EachSegment:
         return self.given.sized(self.terms.one_segment.labels)
 
     @property
+    def worth(self) -> float:
+        """Under 1 if it is the default, and has been widened."""
+        return self.given.worth if isinstance(self.given, SegmentPrior) else 1.0
+
+    @property
     def typical(self) -> float:
         return self.given.noise.beta / self.given.noise.alpha
 

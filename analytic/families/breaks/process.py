@@ -76,6 +76,9 @@ class BreakProcess(Process):
     ) -> Parameters:
         """Each of the times starts a segment with the chance `rate`. A draw's unused segments are
         from the prior already, so they serve first.
+
+        A default prior that had to be widened says little of where a segment lies. A new one is
+        then as far from the last as the first prior would put it from its centre.
         """
         assert self.prior is not None
         start, beta, v = self.terms.split(parameters)
@@ -89,4 +92,9 @@ class BreakProcess(Process):
         own_v = self.terms.varies("v")
         extra, extra_v = self.prior.draw((len(start), more), rng, None if own_v else v)
         beta = np.hstack([beta, extra]) if self.terms.varies("beta") else beta
+        if self.prior.worth < 1:
+            coming = np.pad(start >= times.start, [(0, 0), (1, 0)])[..., None]
+            last = beta[np.arange(len(beta)), ((start > 0) & (start < times.start)).sum(axis=1)]
+            away = (beta - self.prior.regression.mean) * self.prior.worth**0.5
+            beta = np.where(coming, last[:, None] + away, beta)
         return parameters | self.terms.joined(start, beta, np.hstack([v, extra_v]) if own_v else v)
