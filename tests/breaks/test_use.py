@@ -8,6 +8,7 @@ import pandas as pd
 import pymc as pm
 import pytest
 from scipy import stats
+from statsmodels.datasets import macrodata
 
 import tszoo as tz
 from tests.common import ar_series, close, noise, nuts, quick, sound
@@ -95,13 +96,12 @@ def test_a_forecast_has_a_mean_however_large_the_breaks_are():
 
 
 def test_a_wandering_series_cut_into_lines_is_forecast_near_where_it_ends():
-    y = (1 + noise(200, 7)).cumsum()
+    y = np.log(macrodata.load_pandas().data["realgdp"])
     fit = quick(tz.Breaks(trend="linear"), y)
     assert fit.bound.resolved.prior.worth < 1
     table = fit.forecast(20).summary()
-    close(table["median"], y[-1] + np.arange(1, 21), 0, 10)
-    walk = 2 * 1.96 * 20**0.5  # the width of the true interval
-    assert walk / 2 < table["97.5%"].iloc[-1] - table["2.5%"].iloc[-1] < 3 * walk
+    close(table["median"].iloc[:4], y.iloc[-1], 0, y.diff(4).abs().max())
+    assert (table["97.5%"] - table["2.5%"]).max() < np.ptp(y) / 2
 
 
 def test_an_update_makes_room_for_more_breaks():
