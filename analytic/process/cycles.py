@@ -12,6 +12,7 @@ from tszoo.analytic.process.base import Distribution, gaps
 from tszoo.analytic.process.levinson import from_pacf, to_pacf
 from tszoo.analytic.process.noise import ProcessNoise
 from tszoo.analytic.process.orders import Orders, Polynomial
+from tszoo.analytic.process.waves import as_complex, wave_angles
 
 
 def ar_orders(order: int) -> Orders:
@@ -49,10 +50,7 @@ class WaveMean:
         frequencies = (
             np.tile(self.known, (len(own), 1)) if self.known else own.reshape(len(own), -1)
         )
-        weights, b = parameters["a"].astype(complex), vectors(parameters, "b")
-        weights[:, (b.shape == weights.shape) | ~np.isclose(frequencies[0], 0.5, 0, 1e-12)] += (
-            1j * b
-        )
+        weights = as_complex(parameters, frequencies[0])
         if "waves" in parameters:
             weights *= np.arange(weights.shape[1]) < self.harmonics * parameters["waves"][:, None]
         return frequencies, weights
@@ -62,11 +60,9 @@ class WaveMean:
         for name, columns in ("intercept", np.ones((1, len(t)))), ("trend", t[None]), ("beta", x):
             if name in parameters and columns is not None:
                 mean += vectors(parameters, name) @ (columns.T if name == "beta" else columns)
-        for frequency, weight in zip(*(each.T[..., None] for each in self.waves(parameters))):
-            cycles = frequency * t
-            mean += np.abs(weight) * np.cos(
-                2 * np.pi * (cycles - np.rint(cycles)) - np.angle(weight)
-            )
+        for frequency, weight in zip(*(each.T for each in self.waves(parameters))):
+            phase = np.angle(weight)[:, None]
+            mean += np.abs(weight)[:, None] * np.cos(wave_angles(frequency, t) - phase)
         return mean
 
 

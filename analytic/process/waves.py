@@ -84,15 +84,15 @@ def wave_variables(frequencies: Sequence[float]) -> list[Variable]:
     return [Variable("a", {"wave": waves.tolist()}), Variable("b", {dim: sines.tolist()})]
 
 
-def wave_angles(frequencies: Sequence[float] | Array, times: Array) -> Array:
-    """2πft, a row for each frequency. Times count from 0, and t from 1."""
-    cycles = np.outer(frequencies, times + 1)
+def wave_angles(frequencies: Sequence[float] | Array, t: Array) -> Array:
+    """2πft, a row for each frequency. Whole cycles are taken off first, which keeps the digits."""
+    cycles = np.outer(frequencies, t)
     return 2 * np.pi * (cycles - np.rint(cycles))
 
 
 def wave_columns(frequencies: Sequence[float], times: Array) -> list[Array]:
-    """The cosines and then the sines."""
-    angles = wave_angles(frequencies, times)
+    """The cosines and then the sines. Times count from 0, and t from 1."""
+    angles = wave_angles(frequencies, times + 1)
     return [*np.cos(angles), *np.sin(angles[has_sine(frequencies)])]
 
 
@@ -129,6 +129,13 @@ class Trend:
         return vectors(parameters, *names, self.slope or "", "beta") @ self.design(times, x).T
 
 
+def as_complex(parameters: Parameters, frequencies: Sequence[float] | Array) -> Array:
+    """a + ib, with a column for each wave. Only a known frequency at even times can lack its b."""
+    waves, b = parameters["a"].astype(complex), vectors(parameters, "b")
+    waves[:, has_sine(frequencies) | (b.shape == waves.shape)] += 1j * b
+    return waves
+
+
 def amplitude_table(
     parameters: Parameters, frequencies: Sequence[float] | Array, prob: float
 ) -> pd.DataFrame:
@@ -138,10 +145,7 @@ def amplitude_table(
     that, so the ends may pass ±π.
     """
     ends, rows = tails(prob), []
-    waves = parameters["a"].astype(complex)
-    b = vectors(parameters, "b")
-    waves[:, has_sine(frequencies) | (b.shape == waves.shape)] += 1j * b
-    for frequency, wave in zip(frequencies, waves.T):
+    for frequency, wave in zip(frequencies, as_complex(parameters, frequencies).T):
         centre = np.angle(np.exp(1j * np.angle(wave)).mean())
         turn = np.quantile(np.angle(wave * np.exp(-1j * centre)), ends)
         amplitude = np.abs(wave).mean(), *np.quantile(np.abs(wave), ends)

@@ -13,7 +13,7 @@ from tszoo.analytic.families.sinusoid.fourier import Lattice
 from tszoo.analytic.families.sinusoid.ranges import Range
 from tszoo.analytic.gaussian.factor import Factor
 from tszoo.analytic.gaussian.priors import Prior, require_posterior
-from tszoo.analytic.process.waves import Trend, has_sine
+from tszoo.analytic.process.waves import Trend, has_sine, wave_angles
 
 
 @dataclass(frozen=True)
@@ -128,8 +128,7 @@ class Design:
 
     def columns(self, frequencies: Array) -> list[Array]:
         """All but the constant, in the data's units."""
-        cycles = np.outer(frequencies, self.t)
-        angles = 2 * np.pi * (cycles - np.rint(cycles))
+        angles = wave_angles(frequencies, self.t)
         return [*np.cos(angles), *np.sin(angles[self.sines]), *self.others]
 
     def direct(self, frequencies: Array) -> Factor:
