@@ -18,7 +18,6 @@ from tszoo.analytic.data.arguments import (
     within_memory,
 )
 from tszoo.analytic.data.layout import spaced
-from tszoo.analytic.families.sinusoid.peaks import PooledPeaks
 from tszoo.analytic.posterior.base import Posterior
 from tszoo.analytic.posterior.simulated import Simulated
 from tszoo.checking import FEWEST_DRAWS, Check, judge
@@ -88,11 +87,7 @@ def draw(
         why = "NUTS would be slow on this problem. Pass method='nuts' to run it."
         return exact_draws(posterior, f"This fit holds exact draws: {why}")
 
-    if (
-        isinstance(posterior, PooledPeaks)
-        and method is None
-        and (stuck := posterior.why_nuts_fails)
-    ):
+    if posterior and method is None and (stuck := posterior.why_nuts_fails):
         return exact_draws(posterior) | {"why_exact": f"This fit holds exact draws: {stuck}."}
 
     used = method or "nuts"

@@ -87,6 +87,11 @@ class Posterior(Displayed):
         """How many independent draws a marginal is as good as: in centre, spread and each tail."""
         return np.full(4, np.inf)
 
+    @property
+    def why_nuts_fails(self) -> str | None:
+        """If its shape shows that NUTS would."""
+        return None
+
     def _may_lack_moments(self, label: str) -> bool:
         return False
 
