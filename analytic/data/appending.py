@@ -15,7 +15,7 @@ from tszoo.analytic.data.measurement import with_sd
 from tszoo.analytic.data.regressors import Regressors, future_regressors
 from tszoo.analytic.data.series import Series, is_default, one_column
 from tszoo.analytic.data.tables import as_floats
-from tszoo.analytic.data.uneven import like
+from tszoo.analytic.data.uneven import Uneven, like
 
 LONGEST_GAP = 100_000
 
@@ -25,7 +25,7 @@ def _series(pieces: tuple[Data, ...]) -> Series:
     index = first.index.append([each.index for each in others]).rename(first.index.name)
     values = np.concatenate([piece.y for piece in pieces])
     values.flags.writeable = False
-    timeline = replace(others[-1].timeline, index=index)
+    timeline = Uneven.through(index) if first.uneven else replace(others[-1].timeline, index=index)
     sd = (
         None
         if first.sd is None
