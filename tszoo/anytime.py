@@ -10,7 +10,7 @@ from tszoo.analytic.data.labels import as_labels
 from tszoo.analytic.data.layout import count, subset
 from tszoo.analytic.data.regressors import future_regressors
 from tszoo.analytic.data.uneven import times_of
-from tszoo.analytic.process.between import draw_between
+from tszoo.analytic.process.between import draw_between, within_steps
 from tszoo.analytic.process.transformed import Transformed
 from tszoo.models.base import Bound
 from tszoo.prediction import Forecast
@@ -53,8 +53,8 @@ def predict(
 def _noise(
     bound: Bound, process: Any, parameters: Parameters, t: Array, rng: np.random.Generator
 ) -> Array:
-    """At even times, AR noise is that of the nearest step. Under t noise it is normal, with a scale
-    that each draw takes from the t's own mixture: that is exact only for white noise.
+    """Under t noise it is normal, with a scale that each draw takes from the t's own mixture: that
+    is exact only for white noise.
     """
     series, size = bound.data.series, count(parameters)
     if not process.orders and series.sd is None:
@@ -66,21 +66,22 @@ def _noise(
     first, last = np.searchsorted(own, [t.min(), t.max()])
     rows, own = (each[max(first - REACH, 0) : last + REACH] for each in (rows, own))
     stepped = bool(process.orders) and not series.uneven
-    t = np.rint(t) if stepped else t
     within_memory("the noise", 50 * float(np.ptp(np.r_[own, t])) * stepped, "use nearer times")
-    grid = (
-        np.arange(min(own[0], t.min()), max(own[-1], t.max()) + 1)
-        if stepped
-        else np.union1d(own, t)
-    )
+    steps = np.arange(np.floor(min(own[0], t.min())), max(own[-1], t.max()) + 1) if stepped else own
+    grid = np.union1d(steps, t)
     # Times that differ only by rounding would make the precision matrix singular.
     grid = grid[np.diff(grid, prepend=-np.inf) > (tiny := 1e-9 * np.ptp(own) / len(own))]
-    seen, wanted = (np.searchsorted(grid, each + tiny, "right") - 1 for each in (own, t))
+    seen, wanted = (np.searchsorted(grid, each + tiny, "right") - 1 for each in (steps, t))
     sd, found = 0 * own if series.sd is None else series.sd[rows], []
     for draws in np.array_split(np.arange(size), min(1 + size * len(grid) // _BLOCK, size)):
         some, y = subset(parameters, draws), series.values[rows]
         if isinstance(bound.process, Transformed):
             y = bound.process.at(some, None)[0].forward(y)
         u = y - process.mean(some, rows, bound.data.x)
-        found.append(draw_between(some, grid, seen, u, sd, rng)[:, wanted])
+        if stepped:
+            u = draw_between(some, steps, np.searchsorted(steps, own), u, sd, rng)
+            u = draw_between(within_steps(some), grid, seen, u, 0 * steps, rng)
+        else:
+            u = draw_between(some, grid, seen, u, sd, rng)
+        found.append(u[:, wanted])
     return np.vstack(found)

@@ -28,6 +28,15 @@ def _predictors(parameters: Parameters, t: Array) -> Array:
     return found
 
 
+def within_steps(parameters: Parameters) -> Parameters:
+    """An AR has no values between its steps. This red noise has its variance, and its correlation
+    over one step if that is positive, and so can fill them in.
+    """
+    pacf = to_pacf(vectors(parameters, "phi"))
+    timescale = -1 / np.log(np.maximum(pacf[:, 0], 1e-6))
+    return {"v": parameters["v"] / (1 - pacf**2).prod(axis=1), "timescale": timescale}
+
+
 def draw_between(
     parameters: Parameters, t: Array, seen: Array, u: Array, sd: Array, rng: np.random.Generator
 ) -> Array:
