@@ -9,7 +9,8 @@ from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.lags import distinct, is_many
 from tszoo.analytic.data.uneven import Uneven
 from tszoo.analytic.families.sinusoid.design import Design, Waves
-from tszoo.analytic.families.sinusoid.ranges import default_range, nyquist, range_under
+from tszoo.analytic.families.sinusoid.faster import reach
+from tszoo.analytic.families.sinusoid.ranges import default_range, nyquist, range_under, span_of
 from tszoo.analytic.gaussian.priors import (
     Conjugate,
     Independent,
@@ -117,6 +118,11 @@ def require_below_nyquist(model: WithWaves) -> None:
         )
 
 
+def _without_waves(model: WithWaves, data: Data) -> Design:
+    """Whose one wave only holds a place."""
+    return Design(data, Trend(model.intercept, (), model._slope), Waves((1.0,)))
+
+
 def defaults(model: WithWaves, data: Data) -> dict[str, Any]:
     """All but the prior."""
     series, timeline, found = data.series, data.series.timeline, dict[str, Any](ar=model.order)
@@ -141,6 +147,10 @@ def defaults(model: WithWaves, data: Data) -> dict[str, Any]:
     if model.period is None:
         bounds = model.frequency or default_range(series, model.harmonics)
         highest = nyquist(series) / model.harmonics
+        if series.uneven and not model.frequency:
+            top = highest - 0.5 / span_of(series)
+            upper = reach(_without_waves(model, data), bounds.upper, top, model.room + 1)
+            bounds = Uniform(bounds.lower, upper)
         found["frequency"] = (
             range_under(law, bounds, highest, not model.frequency) if law else bounds
         )
@@ -157,7 +167,7 @@ def wave_prior(model: WithWaves, data: Data, flat: bool = False) -> WavePrior:
 
     With known errors v may be zero, which the prior 1/v would make certain.
     """
-    plain = Design(data, Trend(model.intercept, (), model._slope), Waves((1.0,))).basis
+    plain = _without_waves(model, data).basis
     spread = float(np.sqrt(plain.sse / plain.n))
     noise = Jeffreys() if data.series.sd is None else HalfCauchy(spread)
     return WavePrior(None if flat else spread, noise)

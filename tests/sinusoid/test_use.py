@@ -166,6 +166,31 @@ def test_predictions_after_the_data_are_the_forecast(y):
     close(predicted["sd"], forecast["sd"], 0.07)
 
 
+def test_between_two_steps_the_noise_is_that_of_a_bridge():
+    y = pd.Series(ar_series([0.6], 400), pd.date_range("2020", periods=400))
+    fit = quick(tz.Sinusoid(period=7, ar=1), y)
+    table = fit.predict(y.index[50] + pd.to_timedelta([0, 12, 24], "h")).summary()
+    phi, v = fit.draws["phi[1]"].mean(), fit.draws["v"].mean()
+    close(table["sd"], [0, v**0.5 / (1 + phi), 0], 0.05, 1e-5)
+
+
+def test_a_wave_too_fast_for_the_default_range_is_not_taken_for_its_alias():
+    t = np.arange(120) + 0.02 * noise(120, 3)  # nightly, to within half an hour
+    wave = 2 * np.cos(2 * np.pi * 13.27 * t)
+    found = quick(tz.Sinusoid(), pd.Series(wave + noise(120, 4), t)).waves()
+    close(found["frequency"], 13.27, 0, 0.01)
+    for y in noise(120, 4), np.cos(2 * np.pi * 0.27 * t) + noise(120, 5):
+        assert tz.Sinusoid().bind(pd.Series(y, t)).resolved.frequency.upper < 5.1
+
+
+def test_an_update_that_changes_the_median_step_forecasts_at_its_own_labels():
+    t = np.r_[T, T[-1] + (3 + noise(60, 6) ** 2).cumsum()]
+    y = pd.Series(9 * np.cos(2 * np.pi * t / 7) + noise(len(t), 7), t)
+    later = quick(tz.Sinusoid(period=7), y.iloc[: len(T)]).update(y.iloc[len(T) :], seed=1)
+    table = later.forecast(5).summary()
+    close(table["mean"], 9 * np.cos(2 * np.pi * table.index / 7), 0, 1)
+
+
 def test_an_uneven_fit_is_updated_and_saved_with_its_errors(fit, tmp_path):
     model = fit.bound.resolved
     later = quick(model, Y.iloc[:30], sd=SD[:30]).update(Y.iloc[:29:-1], sd=SD[:29:-1], seed=1)
