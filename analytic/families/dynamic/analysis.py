@@ -136,7 +136,9 @@ class DynamicAnalysis(Analysis[DynamicPosterior]):
     @property
     def nuts_work(self) -> int:
         passes = -(-(len(self.coordinates.table) + 1) // LANES)
-        return 3 * self.problem.work * passes * len(self.peaks)
+        # An unknown variance discount takes logarithms at each step, and makes NUTS's paths long.
+        drifting = 3000 * self.rows * ("variance_discount" in self.layout.variables)
+        return (3 * self.problem.work + drifting) * passes * len(self.peaks)
 
     def mle(self) -> Estimate:
         if self.ties:
