@@ -35,6 +35,7 @@ def _data(kind: str, n: int) -> tuple[Any, ...]:
         "drift": lambda: (tz.DLM("linear", period=12).simulate(n, seed=1, w=[0.1, 1e-4, 1e-3]),),
         "wave": lambda: (wave + x[:, 0],),
         "noise": lambda: (x[:, 0],),
+        "shifts": lambda: (x[:, 0] + np.repeat([0, 2, -1, 4, 1], n // 5),),
         "regression": lambda: (x @ [1, -2] + ar_data(n, 1), x),
     }[kind]()
 
@@ -114,8 +115,9 @@ def jobs() -> Iterator[tuple[str, Job]]:
         yield f"`{model!r}` `mle`", on_data(kind, model.mle)
         yield f"`{model!r}` `fit`", on_data(kind, partial(fit, model))
         yield f"`{model!r}` `states`", on_fit(model, kind, lambda f: f.states())
-    for model in (tz.Breaks(), tz.Breaks(2), tz.Breaks(changes="variance")):
-        yield f"`{model!r}` `fit`", _slow(on_data("ar", partial(fit, model)), 10_000)
+    for model in (tz.Breaks(), tz.Breaks(2), tz.Breaks(changes="coefficients")):
+        yield f"`{model!r}` `fit`", _slow(on_data("shifts", partial(fit, model)), 10_000)
+    yield from fits(tz.ETS(period=12), "drift", 10_000)
     for model in (tz.AR(2, transform="log"), tz.AR(2, transform="boxcox")):
         yield f"`{model!r}` `fit`", _slow(on_data("positive", partial(fit, model)), 10_000)
     laplace = tz.AR(2, prior={"phi": pm.Laplace.dist(0, 1)})

@@ -5,9 +5,10 @@ from tszoo.models.arima import ARIMA
 from tszoo.models.base import Model
 from tszoo.models.breaks import Breaks
 from tszoo.models.dlm import DLM
+from tszoo.models.ets import ETS
 from tszoo.models.regression import Regression
 from tszoo.models.sinusoid import Sinusoid
 from tszoo.models.tar import TAR
 from tszoo.models.tvar import TVAR
 
-__all__ = ["AR", "ARIMA", "DLM", "TAR", "TVAR", "Breaks", "Model", "Regression", "Sinusoid"]
+__all__ = ["AR", "ARIMA", "DLM", "ETS", "TAR", "TVAR", "Breaks", "Model", "Regression", "Sinusoid"]

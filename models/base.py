@@ -282,7 +282,8 @@ class Bound[M: Model]:
 
     def require_analysis(self) -> Analysis[Any]:
         self.model._refuse_redeclared("exact posterior or estimator")
-        assert self.analysis is not None
+        if self.analysis is None:
+            raise NoExactPosterior(f"no exact posterior is known for {self.model!r}; use tz.fit")
         return self.analysis
 
     @property

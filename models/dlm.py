@@ -14,6 +14,7 @@ from tszoo.analytic.process.state_space.parts import Structure
 from tszoo.analytic.process.theory import is_stationary
 from tszoo.models import dlm_parts
 from tszoo.models.dynamic import ANY_VARIANCE_DISCOUNT, Dynamic, unknown_range
+from tszoo.models.seasons import seasons
 from tszoo.models.simulation import length, regressors
 
 if TYPE_CHECKING:
@@ -91,7 +92,7 @@ class DLM(Dynamic):
                 damping = given("damping", pm.Beta, 9, 1) if self.trend == "damped" else 1
                 G = [[1, damping], [0, damping]]
                 blocks["trend"] = Block([1, 0], G, [w.get("level", 0), w.get("slope", 0)])
-            for name, period, harmonics in dlm_parts.seasons(self):
+            for name, period, harmonics in seasons(self):
                 blocks[name] = turning(period, harmonics, w.get(name, 0))
             for name in self.dynamic:
                 assert x is not None
@@ -183,7 +184,7 @@ class DLM(Dynamic):
         if self.scales is not None:
             return model
         data.require_x()
-        shares = dict.fromkeys(["slope", *(each[0] for each in dlm_parts.seasons(self))], SLOW)
+        shares = dict.fromkeys(["slope", *(each[0] for each in seasons(self))], SLOW)
         for name in model.dynamic:
             assert data.x is not None and model.regressors is not None
             column = data.x[data.series.observed, model.regressors.index(name)]

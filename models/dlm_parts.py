@@ -6,17 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tszoo.analytic.data.arguments import finite, whole
-from tszoo.analytic.data.lags import distinct, is_many
+from tszoo.analytic.data.lags import is_many
 from tszoo.analytic.data.regressors import Regressors
 from tszoo.analytic.process.state_space import parts
 from tszoo.analytic.process.state_space.parts import Discount, Part, Structure
-from tszoo.analytic.process.waves import as_numbers
 from tszoo.models.dynamic import ANY_DISCOUNT, as_discount, unknown_range
+from tszoo.models.seasons import checked_seasons, frozen, seasons
 
 MAX_STATES = 100
 MAX_STATIC = 40
-WHOLE_SEASON, HARMONICS = 24, 6
-"""By default a season of up to 24 steps has all its harmonics, and a longer one has 6."""
 
 type Options = Any
 """A `DLM`, which imports this module."""
@@ -29,22 +27,12 @@ def _names(option: str, value: Any) -> tuple[str, ...]:
     return names
 
 
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if is_many(value) else np.asarray(value).item()
-
-
 def checked(model: Options) -> dict[str, Any]:
     """The options as numbers and tuples."""
     found: dict[str, Any] = {
         name: _names(name, getattr(model, name)) for name in ("dynamic", "static")
     }
-    if model.period is not None:
-        found |= {
-            "period": as_numbers("period", model.period),
-            "harmonics": _frozen(model.harmonics),
-        }
-    elif model.harmonics is not None:
-        raise ValueError("harmonics needs a period")
+    found |= checked_seasons(model)
     if (model.F is None) != (model.G is None):
         raise ValueError("F and G must be given together")
     if model.G is not None:
@@ -54,7 +42,7 @@ def checked(model: Options) -> dict[str, Any]:
                 f"F must be a vector and G a square matrix of its length, got shapes {F.shape} and "
                 f"{G.shape}. For an F that changes with time, use x and dynamic="
             )
-        found |= {"F": _frozen(F), "G": _frozen(G)}
+        found |= {"F": frozen(F), "G": frozen(G)}
     if isinstance(pairs := model.discount, Mapping):
         pairs = tuple(pairs.items())
     if isinstance(pairs, tuple) and all(isinstance(pair, tuple) for pair in pairs):
@@ -62,33 +50,6 @@ def checked(model: Options) -> dict[str, Any]:
         found["discount"] = tuple(each) or None
     elif pairs is not None:
         found["discount"] = as_discount("discount", pairs)
-    return found
-
-
-def seasons(model: Options) -> list[tuple[str, float, tuple[int, ...]]]:
-    """Each one's name, period and harmonics, less any wave that a shorter season has."""
-    periods = [] if model.period is None else np.atleast_1d(model.period).tolist()
-    several = len(periods) > 1 and is_many(model.harmonics)
-    wanted = model.harmonics if several else [model.harmonics] * len(periods)
-    if len(wanted) != len(periods):
-        raise ValueError(
-            f"harmonics must have an entry for each of the {len(periods)} periods, got {wanted}"
-        )
-    found, frequencies = [], set()
-    for period, chosen in sorted(zip(periods, wanted), key=lambda pair: pair[0]):
-        if period < 2:
-            raise ValueError(f"a period must be at least 2 steps, got {period:g}")
-        most, name = int(period // 2), f"season {period:g}" if len(periods) > 1 else "season"
-        chosen = (most if period <= WHOLE_SEASON else HARMONICS) if chosen is None else chosen
-        highest = max(distinct("harmonics", chosen, 1), default=0) if is_many(chosen) else chosen
-        highest = whole(
-            f"harmonics, for a period of {period:g},", highest, 1, min(most, MAX_STATES)
-        )
-        every = distinct("harmonics", chosen, 1) if is_many(chosen) else range(1, highest + 1)
-        if not (new := tuple(h for h in every if round(h / period, 12) not in frequencies)):
-            raise ValueError(f"the period {period:g} only repeats waves of the others; drop it")
-        frequencies |= {round(h / period, 12) for h in new}
-        found.append((name, period, new))
     return found
 
 

@@ -39,7 +39,11 @@ class Case:
 
     @property
     def any_prior(self):
-        return hasattr(self.model, "prior") and not self.dynamic and not self.breaks
+        return hasattr(self.model, "prior") and not self.dynamic and not self.own_prior
+
+    @property
+    def own_prior(self):
+        return isinstance(self.model, tz.Breaks | tz.ETS)
 
     @property
     def breaks(self):
@@ -56,9 +60,9 @@ class Case:
 
     def under(self, prior):
         """A dynamic model takes none of the book's priors, and gets a proper one by variable.
-        Breaks keep their default, which is proper.
+        Breaks and smoothing keep their defaults, which are proper.
         """
-        if self.breaks:
+        if self.own_prior:
             return self
         if self.dynamic:
             prior = {"v": LAWS["v"]} | ({} if self.x is None else {"beta": pm.Normal.dist(0, 0.3)})
@@ -79,6 +83,7 @@ CYCLE = pd.Series(ar_series([1.1, -0.6], 80), MONTHS)
 GAPPY = CYCLE.mask(np.isin(np.arange(80), [0, 11, 12, 30]))
 WAVE = GAPPY / 3 + 2 * np.cos(0.2 * np.pi * np.arange(80))
 X = pd.DataFrame({"a/b <i>$": noise(80, 1)}, MONTHS)
+SEASON = np.tile([9, -3, 0, -6], 20) + 2 * noise(80, 6)
 SHIFT = np.arange(80) >= 45
 LAWS = {"phi": pm.Laplace.dist(0, 1), "v": pm.HalfNormal.dist(2) ** 2}
 
@@ -159,6 +164,10 @@ CASES = {
         tz.Breaks(breaks=1, changes="coefficients", trend="linear"),
         GAPPY / 3 + np.abs(np.arange(80) - 45) / 2,
         slow=True,
+    ),
+    "smoothing": Case(tz.ETS("level"), GAPPY.cumsum() / 4 + noise(80, 5), X),
+    "smoothing, damped, a season, logs": Case(
+        tz.ETS(period=4, transform="log"), np.exp((CYCLE.cumsum() + SEASON) / 50), slow=True
     ),
     "the manual's family": Case(
         manual.Ricker(), np.log(tz.datasets.load("lynx") / 1000), exact=False

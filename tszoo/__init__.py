@@ -7,7 +7,7 @@ from tszoo import analytic, datasets, priors
 from tszoo.analytic import select_order
 from tszoo.analytic.data.arguments import ModelWarning, NoExactPosterior, SamplingWarning
 from tszoo.analytic.process.base import Markov
-from tszoo.models import AR, ARIMA, DLM, TAR, TVAR, Breaks, Model, Regression, Sinusoid
+from tszoo.models import AR, ARIMA, DLM, ETS, TAR, TVAR, Breaks, Model, Regression, Sinusoid
 
 if TYPE_CHECKING:
     from tszoo import fits, plots
@@ -21,6 +21,7 @@ __all__ = [
     "AR",
     "ARIMA",
     "DLM",
+    "ETS",
     "TAR",
     "TVAR",
     "Breaks",

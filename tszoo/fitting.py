@@ -15,6 +15,7 @@ from tszoo.fits import (
     ARIMAFit,
     BreaksFit,
     DLMFit,
+    ETSFit,
     Fit,
     RegressionFit,
     SinusoidFit,
@@ -22,7 +23,7 @@ from tszoo.fits import (
     TVARFit,
     fit_class,
 )
-from tszoo.models import AR, ARIMA, DLM, TAR, TVAR, Breaks, Model, Regression, Sinusoid
+from tszoo.models import AR, ARIMA, DLM, ETS, TAR, TVAR, Breaks, Model, Regression, Sinusoid
 from tszoo.models.base import Bound
 
 
@@ -49,6 +50,8 @@ def fit(model: TAR, y: Any, x: Any = None, **options: Unpack[_Options]) -> TARFi
 def fit(model: DLM, y: Any, x: Any = None, **options: Unpack[_Options]) -> DLMFit: ...
 @overload
 def fit(model: TVAR, y: Any, x: Any = None, **options: Unpack[_Options]) -> TVARFit: ...
+@overload
+def fit(model: ETS, y: Any, x: Any = None, **options: Unpack[_Options]) -> ETSFit: ...
 @overload
 def fit(model: Breaks, y: Any, x: Any = None, **options: Unpack[_Options]) -> BreaksFit: ...
 @overload

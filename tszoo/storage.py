@@ -26,7 +26,7 @@ from tszoo.analytic.data.uneven import Uneven
 from tszoo.analytic.families.breaks.prior import SegmentPrior
 from tszoo.analytic.families.tar.regimes import RecordedPartition
 from tszoo.analytic.gaussian.laws import ByVariable, Gamma, Law
-from tszoo.analytic.gaussian.priors import RegimePrior, Trimmed, WavePrior
+from tszoo.analytic.gaussian.priors import FirstStates, RegimePrior, Trimmed, WavePrior
 from tszoo.analytic.gaussian.variance_priors import Jeffreys
 from tszoo.analytic.process.transforms import BoxCox, Power
 from tszoo.checking import Check
@@ -53,6 +53,7 @@ _CLASSES = (
     Power,
     ByVariable,
     RecordedPartition,
+    FirstStates,
     Gamma,
     Jeffreys,
     RegimePrior,

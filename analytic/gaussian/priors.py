@@ -199,6 +199,10 @@ class Conjugate:
         return RegressionPrior(_sized("m0", self.m0, labels), root, self.noise, scaled=True)
 
 
+class FirstStates(Conjugate):
+    """The default prior of exponential smoothing, once the data have set its numbers."""
+
+
 @dataclass(frozen=True)
 class Independent:
     """β ~ N(mean, sd²), independent of the noise, whose prior is `noise`."""

@@ -7,6 +7,7 @@ from tszoo.analytic.extended.break_powers import BreakPowers
 from tszoo.analytic.families.analysis import Analysis, OneRegression
 from tszoo.analytic.families.breaks.analysis import BreaksAnalysis
 from tszoo.analytic.families.dynamic.analysis import DynamicAnalysis
+from tszoo.analytic.families.ets.analysis import SmoothingAnalysis
 from tszoo.analytic.families.regression import Differenced
 from tszoo.analytic.families.sinusoid.analysis import Cycles
 from tszoo.analytic.families.sinusoid.white import UnknownFrequency
@@ -14,6 +15,7 @@ from tszoo.analytic.families.stationary import StationaryAnalysis
 from tszoo.analytic.families.tar.analysis import TARAnalysis
 from tszoo.models.fast.breaks import fast_breaks
 from tszoo.models.fast.dynamic import fast_dynamic
+from tszoo.models.fast.ets import fast_smoothing
 from tszoo.models.fast.extended import fast_extended
 from tszoo.models.fast.form import FastForm
 from tszoo.models.fast.frequency import fast_frequency
@@ -37,6 +39,8 @@ def fast_form(analysis: Analysis[Any] | None) -> FastForm | None:
             return fast_dynamic(analysis)
         case BreaksAnalysis() | BreakPowers() if not analysis.why_no_posterior:
             return fast_breaks(analysis)
+        case SmoothingAnalysis() if not (analysis.why_no_posterior or analysis.constants.laws):
+            return fast_smoothing(analysis)
         case TARAnalysis():
             return fast_threshold(analysis.posterior)
     return None

@@ -12,9 +12,13 @@ from tests.common import ROOT
 ARMA = "analytic/process/filtering.py"
 ROOTS = [f"analytic/process/state_space/{name}.py" for name in ("lanes", "roots")]
 FILTER = "analytic/process/state_space/filtering.py"
+SMOOTHING = "analytic/process/smoothing/filtering.py"
 CALLS = {
+    SMOOTHING: ROOTS[:1],
+    "models/fast/ets.py": [SMOOTHING],
     FILTER: [ARMA, *ROOTS],
     "analytic/process/state_space/smoothing.py": ROOTS,
+    "models/corrections.py": ["models/complex_step.py"],
     "models/kalman.py": ["models/complex_step.py"],
     "models/state_space.py": ["models/complex_step.py"],
     "models/fast/whitened.py": [ARMA],

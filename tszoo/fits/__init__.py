@@ -3,10 +3,11 @@
 from tszoo.fits.base import Fit
 from tszoo.fits.breaks import BreaksFit
 from tszoo.fits.dynamic import DLMFit, TVARFit
+from tszoo.fits.ets import ETSFit
 from tszoo.fits.linear import ARFit, ARIMAFit, RegressionFit
 from tszoo.fits.sinusoid import SinusoidFit
 from tszoo.fits.tar import TARFit
-from tszoo.models import AR, ARIMA, DLM, TAR, TVAR, Breaks, Regression, Sinusoid
+from tszoo.models import AR, ARIMA, DLM, ETS, TAR, TVAR, Breaks, Regression, Sinusoid
 from tszoo.models.base import Bound
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "ARIMAFit",
     "BreaksFit",
     "DLMFit",
+    "ETSFit",
     "Fit",
     "RegressionFit",
     "SinusoidFit",
@@ -29,6 +31,7 @@ _CLASSES: dict[type, type[Fit]] = {
     TAR: TARFit,
     DLM: DLMFit,
     TVAR: TVARFit,
+    ETS: ETSFit,
     Breaks: BreaksFit,
 }
 

@@ -1,0 +1,1 @@
+"""Exponential smoothing: given its constants, a regression on the first states."""

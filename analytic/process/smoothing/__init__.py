@@ -1,0 +1,1 @@
+"""Exponential smoothing, as a process that one shock a step drives."""

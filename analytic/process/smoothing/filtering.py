@@ -1,0 +1,181 @@
+"""The filter of exponential smoothing, for eight sets of smoothing constants at a time.
+
+The states θ are a level, any slope, and the coefficients of the seasons' cosines and sines. With F
+a row of the design, and e the one shock of a step,
+
+    y = F·θ + e,   θ ← G·(θ + g·e)
+
+G damps the slope and adds it to the level. g is each state's gain, which for a season's is times
+its F. With no gaps each shock is known, and this is plain smoothing. After a gap, θ is known only
+up to a covariance v·P, and it is Kalman's filter.
+
+The errors are linear in the series and in the first states. So several columns can be filtered side
+by side, and a regression of the last on the others gives those states (de Jong, 1991).
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from tszoo.analytic.data.arguments import Array
+from tszoo.analytic.process.smoothing.parts import Steps
+from tszoo.analytic.process.state_space.lanes import LANES, as_lanes, sqrt
+
+compiled = njit(cache=True, nogil=True, error_model="numpy")
+inlined = njit(inline="always", error_model="numpy")
+
+
+@compiled
+def _side_by_side(table: Array, first: int) -> Array:
+    """Eight rows, as columns. The last row stands for any beyond it."""
+    found = np.empty((table.shape[1], LANES))
+    for j in range(table.shape[1]):
+        for lane in range(LANES):
+            found[j, lane] = table[min(first + lane, len(table) - 1), j]
+    return found
+
+
+@compiled
+def _gains(steps: Steps, constants: Array, first: int) -> Array:
+    """Each state's, and then the damping."""
+    own, k = _side_by_side(constants, first), steps.F.shape[1]
+    found = np.empty((k + 1, LANES))
+    for i in range(k + 1):
+        place, weight = int(steps.sources[i, 0]), steps.sources[i, 1]
+        for lane in range(LANES):
+            found[i, lane] = weight * (own[place, lane] if place >= 0 else 1)
+            if 0 < i < k:
+                found[i, lane] *= own[0, lane] if i == steps.slope else 1 - own[0, lane]
+    return found
+
+
+@inlined
+def _prepare(steps: Steps, t: int, gains: Array, P: Array, work: Array, unsure: bool) -> Any:
+    """Fills `work` with g and Kalman's gain, takes P on a step, and returns the error's variance
+    over v. P is zero unless it is `unsure`.
+    """
+    F, k, variance = steps.F[t], len(P), 0.0 * gains[0] + 1.0
+    for i in range(k):
+        work[0, i] = work[1, i] = gains[i] * (F[i] if i > steps.slope else 1.0)
+    if not unsure:
+        return variance
+    for i in range(k):
+        along = 0.0 * variance
+        for j in range(k):
+            along += P[i, j] * F[j]
+        work[1, i] += along
+        variance += along * F[i]
+    share = steps.seen[t] / variance
+    for i in range(k):
+        for j in range(k):
+            P[i, j] += work[0, i] * work[0, j] - work[1, i] * work[1, j] * share
+    for i in range(k):
+        work[1, i] *= share
+    for side in (0, 1):
+        for j in range(k * steps.slope):
+            level, slope = ((0, j), (1, j)) if side else ((j, 0), (j, 1))
+            P[slope] *= gains[k]
+            P[level] += P[slope]
+    return variance
+
+
+@inlined
+def _predict(steps: Steps, t: int, state: Array) -> Any:
+    predicted = state[0]
+    for i in range(1 + steps.slope, len(state)):
+        predicted += state[i] * steps.F[t, i]
+    return predicted
+
+
+@inlined
+def _correct(steps: Steps, state: Array, error: Any, gain: Array, damping: Any) -> None:
+    for i in range(len(state)):
+        state[i] += gain[i] * error
+    if steps.slope:
+        state[1] *= damping
+        state[0] += state[1]
+
+
+@compiled
+def regressions(
+    steps: Steps, columns: Array, start: Array, constants: Array, extra: Array
+) -> tuple[Array, Array]:
+    """For each row of constants: a triangular factor, and the sum of the errors' log sds.
+
+    The factor is of those errors over their sds: of each first state, and then of the columns. The
+    last column is filtered from `start`. `extra` is added to their cross-products, and has one
+    flattened matrix, or one for each row.
+    """
+    k, size = steps.F.shape[1], steps.F.shape[1] + columns.shape[1]
+    found, log_sds = np.zeros((len(constants), size, size)), np.zeros(len(constants) + LANES)
+    for first in range(0, len(constants), LANES):
+        gains, unsure = as_lanes(_gains(steps, constants, first)), False
+        states, P = as_lanes(np.zeros((size, k, LANES))), as_lanes(np.zeros((k, k, LANES)))
+        work, errors = as_lanes(np.zeros((2, k, LANES))), as_lanes(np.zeros((size, LANES)))
+        result, variances = (
+            _side_by_side(extra, first).reshape(size, size, LANES),
+            np.ones((1, LANES)),
+        )
+        R, variance = as_lanes(result), as_lanes(variances)
+        for i in range(k):
+            states[i, i], states[size - 1, i] = -1.0, start[i]
+        for t in range(len(columns)):
+            unsure = unsure or not steps.seen[t]
+            variance[0] = _prepare(steps, t, gains, P, work, unsure)
+            for c in range(size):
+                errors[c] = (columns[t, c - k] if c >= k else 0.0) - _predict(steps, t, states[c])
+                _correct(steps, states[c], errors[c], work[1], gains[k])
+            for i in range(size * int(steps.seen[t])):
+                scaled = errors[i] / variance[0] if unsure else errors[i]
+                for j in range(i, size):
+                    R[i, j] += scaled * errors[j]
+            for lane in range(LANES * unsure * int(steps.seen[t])):
+                log_sds[first + lane] += math.log(variances[0, lane]) / 2
+        for i in range(size):  # Cholesky's method, in place
+            inverse = 1.0 / sqrt(R[i, i])
+            for j in range(i, size):
+                R[i, j] *= inverse
+            for later in range(i + 1, size):
+                for j in range(later, size):
+                    R[later, j] -= R[i, later] * R[i, j]
+        for lane in range(min(LANES, len(constants) - first)):
+            for i in range(size):
+                for j in range(i, size):
+                    found[first + lane, i, j] = result[i, j, lane]
+    return found, log_sds[: len(constants)]
+
+
+@compiled
+def each_series(
+    steps: Steps, series: Array, starts: Array, constants: Array, shocks: Array, kept: int
+) -> Array:
+    """Each draw's filter, from its own first states. `series` has a row for each, or one for all.
+    After it, `shocks` of variance v drive the filter on.
+
+    Axes: the prediction, the error, its variance over v, and the level; draw; time from `kept` on.
+    """
+    k, n = steps.F.shape[1], series.shape[1]
+    found, result = np.empty((4, len(constants), len(steps.F) - kept)), np.empty((4, LANES))
+    for first in range(0, len(constants), LANES):
+        gains, state = (
+            as_lanes(_gains(steps, constants, first)),
+            as_lanes(_side_by_side(starts, first)),
+        )
+        y, z = as_lanes(_side_by_side(series, first)), as_lanes(_side_by_side(shocks, first))
+        P, work = as_lanes(np.zeros((k, k, LANES))), as_lanes(np.zeros((2, k, LANES)))
+        now, unsure = as_lanes(result), False
+        for t in range(len(steps.F)):
+            unsure = unsure or not steps.seen[t]
+            now[0], now[3] = _predict(steps, t, state), state[0]
+            now[2] = _prepare(steps, t, gains, P, work, unsure)
+            now[1] = y[t] - now[0] if t < n else z[t - n] * sqrt(now[2])
+            _correct(steps, state, now[1], work[1], gains[k])
+            for lane in range(min(LANES, len(constants) - first) * (t >= kept)):
+                for j in range(4):
+                    found[j, first + lane, t - kept] = result[j, lane]
+    return found
+
+
+# For Numba's cache, a checksum of the files that it calls: 1930309474
