@@ -3,9 +3,15 @@ import os
 import platform
 from importlib.metadata import version
 
-from benchmarks import breadth, peers
+from benchmarks import breadth, forecasts, peers
 
-PARTS = {"peers": peers.run, "breadth": breadth.run, "large": breadth.large}
+PARTS = {
+    "peers": peers.run,
+    "breadth": breadth.run,
+    "large": breadth.large,
+    "forecasts": forecasts.accuracy,
+    "many": forecasts.many,
+}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Prints Markdown tables.")
 parser.add_argument("parts", nargs="*", choices=list(PARTS), help="default: all")

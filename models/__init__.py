@@ -2,6 +2,7 @@
 
 from tszoo.models.ar import AR
 from tszoo.models.arima import ARIMA
+from tszoo.models.auto import Auto
 from tszoo.models.base import Model
 from tszoo.models.breaks import Breaks
 from tszoo.models.dlm import DLM
@@ -11,4 +12,16 @@ from tszoo.models.sinusoid import Sinusoid
 from tszoo.models.tar import TAR
 from tszoo.models.tvar import TVAR
 
-__all__ = ["AR", "ARIMA", "DLM", "ETS", "TAR", "TVAR", "Breaks", "Model", "Regression", "Sinusoid"]
+__all__ = [
+    "AR",
+    "ARIMA",
+    "DLM",
+    "ETS",
+    "TAR",
+    "TVAR",
+    "Auto",
+    "Breaks",
+    "Model",
+    "Regression",
+    "Sinusoid",
+]

@@ -161,7 +161,9 @@ class Model(ABC):
         return data
 
     def bind(self, y: Any, x: Any = None, sd: Any = None) -> Bound[Self]:
-        data = self.read(y, x, sd)
+        return self.bound_to(self.read(y, x, sd))
+
+    def bound_to(self, data: Data) -> Bound[Self]:
         scaled = self.scaled_to(data)
         return Bound(self, scaled.resolve(scaled.on_scale(data)), data)
 

@@ -78,9 +78,9 @@ class ETS(WithOptions):
                     blocks.append(block)
             F, G = np.concatenate([np.eye(len(block))[0] for block in blocks]), block_diag(*blocks)
 
-            f, columns = self._scale(), np.zeros((len(y), 0)) if x is None else x - self.centres
+            f, columns = self._scale(), np.zeros((len(y), 0)) if x is None else x.to_numpy()
             mean, variance = predictions(
-                y, f, np.array(columns), F, G, damping=damping, g=g, first=initial, beta=beta
+                y, f, columns - self.centres, F, G, damping=damping, g=g, first=initial, beta=beta
             )
             self._observe(y[~np.isnan(y)], f, mean, v * variance)
         return model

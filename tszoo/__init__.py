@@ -7,15 +7,18 @@ from tszoo import analytic, datasets, priors
 from tszoo.analytic import select_order
 from tszoo.analytic.data.arguments import ModelWarning, NoExactPosterior, SamplingWarning
 from tszoo.analytic.process.base import Markov
-from tszoo.models import AR, ARIMA, DLM, ETS, TAR, TVAR, Breaks, Model, Regression, Sinusoid
+from tszoo.models import AR, ARIMA, DLM, ETS, TAR, TVAR, Auto, Breaks, Model, Regression, Sinusoid
 
 if TYPE_CHECKING:
     from tszoo import fits, plots
+    from tszoo.averaging import average
     from tszoo.backtesting import backtest
     from tszoo.checking import check
     from tszoo.comparison import compare, sensitivity
     from tszoo.fits import Fit
-    from tszoo.fitting import fit, load
+    from tszoo.fitting import fit
+    from tszoo.loading import load
+    from tszoo.many import fit_many
 
 __all__ = [
     "AR",
@@ -24,6 +27,7 @@ __all__ = [
     "ETS",
     "TAR",
     "TVAR",
+    "Auto",
     "Breaks",
     "Fit",
     "Markov",
@@ -34,11 +38,13 @@ __all__ = [
     "SamplingWarning",
     "Sinusoid",
     "analytic",
+    "average",
     "backtest",
     "check",
     "compare",
     "datasets",
     "fit",
+    "fit_many",
     "fits",
     "load",
     "plots",
@@ -50,11 +56,13 @@ __all__ = [
 # These need xarray or matplotlib, which an exact posterior should not wait for.
 _LATER = {
     "Fit": "fits",
+    "average": "averaging",
     "backtest": "backtesting",
     "check": "checking",
     "compare": "comparison",
     "fit": "fitting",
-    "load": "fitting",
+    "fit_many": "many",
+    "load": "loading",
     "sensitivity": "comparison",
 }
 

@@ -14,8 +14,10 @@ from tszoo.analytic.data.arguments import (
     tails,
     whole,
 )
+from tszoo.analytic.data.dataset import Data
+from tszoo.fits import AutoFit
 from tszoo.fitting import quickest_fit, require_model
-from tszoo.models import Model
+from tszoo.models import Auto, Model
 from tszoo.models.base import Bound
 from tszoo.path_summary import quantiles
 from tszoo.prediction import future_paths
@@ -33,7 +35,7 @@ def crps(paths: Array, y: Array) -> Array:
 
 
 def backtest(
-    model: Model,
+    model: Model | Auto,
     y: Any,
     steps: int,
     x: Any = None,
@@ -57,27 +59,28 @@ def backtest(
     the central `prob` interval. With `pointwise`, there is a row for each origin and horizon.
     """
     require_model(model)
-    ends, rng, whole_bound = tails(prob), generator(seed), model.bind(y, x, sd)
-    data, length = whole_bound.data, whole_bound.data.length
+    ends, rng, whole_bound = tails(prob), generator(seed), None
+    length = (data := model.read(y, x, sd)).length
+    if not isinstance(model, Auto):
+        whole_bound = model.bound_to(data)
     steps = whole("steps", steps, 1, length // 2 if holdout is None else length - 1)
     holdout = whole("holdout", length // 2 if holdout is None else holdout, steps, length - 1)
-    origins = (ORIGINS if whole_bound.analysis else ORIGINS_BY_NUTS) if origins is None else origins
+    by_nuts = whole_bound is not None and whole_bound.analysis is None
+    origins = (ORIGINS_BY_NUTS if by_nuts else ORIGINS) if origins is None else origins
     origins = min(whole("origins", origins, 1, MAX_LENGTH), holdout - steps + 1)
     starts = np.linspace(length - steps, length - holdout, origins).round().astype(int)[::-1]
-    if whole_bound.analysis:
+    if whole_bound and whole_bound.analysis:
         whole_bound.analysis.review()
     known = None if data.x is None else pd.DataFrame(data.x).ffill().bfill().to_numpy()
 
     tables, (low, high) = [], percent_labels(ends)
     for start in starts.tolist():
-        head, future = data.head(start), data.y[start : start + steps]
-        new, own = None if known is None else unseen(whole_bound, start), known
-        if new and known is not None:
-            own = known[:, new.kept] if new.kept.any() else None
+        future = data.y[start : start + steps]
         try:
-            bound = new.bind(model, head) if new else model.bind(head.series, head.regressors)
-            bound.process = bound.process_over(data)
-            paths = _forecast(bound, steps, own, rng)
+            if isinstance(model, Auto):
+                paths = _automatic(model, data.head(start), steps, known, rng)
+            elif whole_bound:
+                paths = _forecast(whole_bound, start, steps, known, rng)
         except ValueError as error:
             raise ValueError(
                 f"{model!r} cannot forecast from the first {start} values ({error}); use a "
@@ -101,7 +104,30 @@ def backtest(
     return by_horizon.mean().assign(forecasts=by_horizon.size())
 
 
-def _forecast(bound: Bound, steps: int, x: Array | None, rng: np.random.Generator) -> Array:
+def _automatic(
+    model: Auto, head: Data, steps: int, x: Array | None, rng: np.random.Generator
+) -> Array:
+    if head.regressors and x is not None:
+        kept = np.ptp(x[: head.length][head.series.observed], axis=0) > 0
+        head, x = (
+            Data(head.series, head.regressors.select(kept)),
+            x[:, kept] if kept.any() else None,
+        )
+    return AutoFit.of(model, head, None, (CHAINS, DRAWS), rng).paths(steps, x, rng)
+
+
+def _forecast(
+    whole: Bound, start: int, steps: int, x: Array | None, rng: np.random.Generator
+) -> Array:
+    model, head, new = (
+        whole.model,
+        whole.data.head(start),
+        None if x is None else unseen(whole, start),
+    )
+    if new and x is not None:
+        x = x[:, new.kept] if new.kept.any() else None
+    bound = new.bind(model, head) if new else model.bind(head.series, head.regressors)
+    bound.process = bound.process_over(whole.data)
     if bound.posterior:
         parameters = bound.posterior.typical(CHAINS * DRAWS)
     else:

@@ -18,7 +18,7 @@ MOST_SAMPLED_ROWS = 200
 """The default holdout's limit when a fit has no closed form: each row then costs a PSIS."""
 
 
-def _named(things: Any) -> dict[str, Any]:
+def named(things: Any) -> dict[str, Any]:
     """A mapping as it is; anything else by repr, numbered where two are alike."""
     if isinstance(things, Mapping):
         return {str(name): thing for name, thing in things.items()}
@@ -40,12 +40,12 @@ def compare(*fits: Any, holdout: int | None = None, seed: Seed = 0) -> pd.DataFr
     standard error. Scores are of y in its own units, whatever a model's transform. They are
     not Bayes factors, and improper priors do them no harm.
     """
-    named = _named(fits[0] if len(fits) == 1 and isinstance(fits[0], Iterable) else fits)
-    if len(named) < 2 or not all(isinstance(each, Fit) for each in named.values()):
+    given = named(fits[0] if len(fits) == 1 and isinstance(fits[0], Iterable) else fits)
+    if len(given) < 2 or not all(isinstance(each, Fit) for each in given.values()):
         raise ValueError("compare needs two or more results of tz.fit")
-    (first, reference), rng = next(iter(named.items())), generator(seed)
+    (first, reference), rng = next(iter(given.items())), generator(seed)
     shared = reference.bound.times
-    for name, each in named.items():
+    for name, each in given.items():
         if not np.array_equal(each.bound.data.y, reference.bound.data.y, True):
             raise ValueError(
                 f"{first} and {name} were fitted to different data, so their scores cannot be "
@@ -55,17 +55,17 @@ def compare(*fits: Any, holdout: int | None = None, seed: Seed = 0) -> pd.DataFr
         shared = np.intersect1d(shared, each.require_process().times, assume_unique=True)
     if len(shared) < 4:
         raise ValueError(f"too few rows to compare: the fits share {len(shared)}")
-    closed = all(isinstance(each.bound.analysis, OneRegression) for each in named.values())
+    closed = all(isinstance(each.bound.analysis, OneRegression) for each in given.values())
     if holdout is None:
         holdout = len(shared) // 2
         holdout = holdout if closed else min(holdout, MOST_SAMPLED_ROWS)
     scored = shared[-whole("holdout", holdout, 2, len(shared) - 1) :]
-    found = {name: future_scores(each.bound, scored, rng) for name, each in named.items()}
+    found = {name: future_scores(each.bound, scored, rng) for name, each in given.items()}
     scores = pd.DataFrame({name: each.rows for name, each in found.items()})
     scores = scores[scores.sum().sort_values(ascending=False, kind="stable").index]
     behind = scores.sub(scores.iloc[:, 0], axis=0)
     columns = {
-        "rank": np.arange(len(named)),
+        "rank": np.arange(len(given)),
         "elpd": scores.sum(),
         "se": scores.std() * len(scored) ** 0.5,
         "elpd_diff": behind.sum(),
@@ -97,10 +97,10 @@ def sensitivity(
 
     if isinstance(priors, Iterable) and not isinstance(priors, Mapping):
         priors = [under(prior).prior for prior in priors]  # as a model prints them
-    if not isinstance(priors, Iterable) or not (named := _named(priors)):
+    if not isinstance(priors, Iterable) or not (given := named(priors)):
         raise ValueError(f"priors must be a list or dict of priors, got {priors!r}")
     tables = {}
-    for name, prior in named.items():
+    for name, prior in given.items():
         variant = under(prior)
         if posterior := variant.bind(y, x, sd).posterior:
             tables[name] = posterior.summary(prob)

@@ -21,7 +21,7 @@ from tszoo.analytic.data.layout import spaced
 from tszoo.analytic.posterior.base import Posterior
 from tszoo.analytic.posterior.simulated import Simulated
 from tszoo.checking import FEWEST_DRAWS, Check, judge
-from tszoo.models import Model
+from tszoo.models import Auto, Model
 from tszoo.models.backend import loading_pymc
 from tszoo.models.base import Bound
 from tszoo.trees import in_chains, pooled, to_tree
@@ -42,12 +42,12 @@ type Record = dict[str, Any]
 
 
 def settings(
-    model: Model, method: str | None, draws: int, chains: int, seed: Seed
+    model: Model | Auto, method: str | None, draws: int, chains: int, seed: Seed
 ) -> tuple[int, int, np.random.Generator]:
     draws = whole("draws", draws, 1 if method == "exact" else FEWEST_DRAWS, MAX_DRAWS)
     chains, rng = whole("chains", chains, 1, MAX_CHAINS), generator(seed)
     whole("chains × draws", chains * draws, 1, MAX_DRAWS)
-    methods = [None, "nuts", "exact", *model.samplers]
+    methods = [None, "nuts", "exact", *getattr(model, "samplers", ())]
     one_of(f"method, for {type(model).__name__},", method, methods)
     return draws, chains, rng
 

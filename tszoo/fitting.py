@@ -1,11 +1,9 @@
-"""Fit a model, or open a saved fit."""
+"""Fit a model."""
 
-import os
 from typing import Any, TypedDict, Unpack, overload
 
 import numpy as np
 
-from tszoo import storage
 from tszoo.analytic.data.arguments import (
     Seed,
 )
@@ -13,6 +11,7 @@ from tszoo.drawing import draw, settings
 from tszoo.fits import (
     ARFit,
     ARIMAFit,
+    AutoFit,
     BreaksFit,
     DLMFit,
     ETSFit,
@@ -23,7 +22,7 @@ from tszoo.fits import (
     TVARFit,
     fit_class,
 )
-from tszoo.models import AR, ARIMA, DLM, ETS, TAR, TVAR, Breaks, Model, Regression, Sinusoid
+from tszoo.models import AR, ARIMA, DLM, ETS, TAR, TVAR, Auto, Breaks, Model, Regression, Sinusoid
 from tszoo.models.base import Bound
 
 
@@ -36,6 +35,8 @@ class _Options(TypedDict, total=False):
     progressbar: bool
 
 
+@overload
+def fit(model: Auto, y: Any, x: Any = None, **options: Unpack[_Options]) -> AutoFit: ...
 @overload
 def fit(model: AR, y: Any, x: Any = None, **options: Unpack[_Options]) -> ARFit: ...
 @overload
@@ -57,7 +58,7 @@ def fit(model: Breaks, y: Any, x: Any = None, **options: Unpack[_Options]) -> Br
 @overload
 def fit[M: Model](model: M, y: Any, x: Any = None, **options: Unpack[_Options]) -> Fit[M]: ...
 def fit(  # type: ignore[misc]
-    model: Model,
+    model: Model | Auto,
     y: Any,
     x: Any = None,
     *,
@@ -67,24 +68,27 @@ def fit(  # type: ignore[misc]
     chains: int = 4,
     seed: Seed = None,
     progressbar: bool = True,
-) -> Fit:
+) -> Fit | AutoFit:
     """Draw from the posterior.
 
     `method` is "nuts", "exact" (independent draws, with nothing compiled) or, for a TAR,
     "metropolis". A sampler's draws are always checked, and you are warned if they fail. The
     default runs NUTS, and if its draws fail it takes exact ones instead and says why.
+    `tz.Auto` runs NUTS only if you ask.
 
     `sd` gives a `Sinusoid` the known standard deviation of each value's measurement error.
     """
     require_model(model)
     draws, chains, rng = settings(model, method, draws, chains, seed)
+    if isinstance(model, Auto):
+        return AutoFit.of(model, model.read(y, x, sd), method, (chains, draws), rng)
     bound = model.bind(y, x, sd)
     return fit_class(bound)(bound, **draw(bound, method, draws, chains, rng, bool(progressbar)))
 
 
 def require_model(model: Any) -> None:
-    if not isinstance(model, Model):
-        got = "a fit; give its .model" if isinstance(model, Fit) else f"{model!r:.60}"
+    if not isinstance(model, Model | Auto):
+        got = "a fit; give its .model" if isinstance(model, Fit | AutoFit) else f"{model!r:.60}"
         raise ValueError(f"model must be a tszoo model, such as tz.AR(2), got {got}")
 
 
@@ -92,9 +96,3 @@ def quickest_fit(bound: Bound, draws: int, chains: int, rng: np.random.Generator
     """Of the second route's draws, unless there are none."""
     method = "exact" if bound.posterior else "nuts"
     return fit_class(bound)(bound, **draw(bound, method, draws, chains, rng, False))
-
-
-def load(path: str | os.PathLike[str], **functions: Any) -> Fit:
-    """Open a saved fit. To forecast a TAR that has a partition, pass `partition=` again."""
-    bound, idata, record = storage.read(path, functions)
-    return fit_class(bound)(bound, idata, **record)

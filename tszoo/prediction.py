@@ -21,6 +21,7 @@ from tszoo.analytic.data.arguments import (
 )
 from tszoo.analytic.data.layout import count, spaced, subset, vectors
 from tszoo.analytic.data.regressors import future_regressors
+from tszoo.analytic.data.series import Series
 from tszoo.analytic.display import Displayed
 from tszoo.analytic.process.base import Distribution, GapError, is_discrete, log_density
 from tszoo.models.base import Bound
@@ -45,7 +46,8 @@ class Forecast(Displayed):
     """Whether a few paths are meant to leave the rest, as at a new break."""
 
     @property
-    def _paths(self) -> Array:
+    def paths(self) -> Array:
+        """The draws, with a row for each path."""
         return self.draws.values.reshape(-1, self.draws.sizes["time"])
 
     def summary(self, prob: float = 0.95) -> pd.DataFrame:
@@ -55,8 +57,8 @@ class Forecast(Displayed):
         those are of the paths clipped to their central 99%. If even that leaves them unstable,
         they are NaN.
         """
-        columns, _, wild = describe(self._paths, prob, self.heavy, self.jumps)
-        if share := np.isinf(self._paths).any(axis=1).mean():
+        columns, _, wild = describe(self.paths, prob, self.heavy, self.jumps)
+        if share := np.isinf(self.paths).any(axis=1).mean():
             warn(
                 f"{share:.1%} of the paths pass every finite value, as a negative power allows, "
                 "and count as inf. Try transform='log'"
@@ -77,7 +79,7 @@ class Forecast(Displayed):
         """
         if not callable(event):
             raise ValueError(f"event must be a function of one path, got {event!r:.60}")
-        paths, happened = self._paths.copy(), 0
+        paths, happened = self.paths.copy(), 0
         for path in paths:
             if (answer := np.asarray(event(path))).dtype != bool or answer.size != 1:
                 raise ValueError(
@@ -90,7 +92,7 @@ class Forecast(Displayed):
     def _display(self) -> tuple[str, pd.DataFrame | None, list[str]]:
         table = self.summary()
         more = [f"The first 24 of {len(table):,} steps; summary() has all."] * (len(table) > 24)
-        if steps := describe(self._paths, 0.95, self.heavy, self.jumps)[1].sum():
+        if steps := describe(self.paths, 0.95, self.heavy, self.jumps)[1].sum():
             more.append(
                 f"The tails are heavy: at {steps} of the {len(table)} steps, the mean and sd are "
                 "of the paths clipped to their central 99%."
@@ -174,16 +176,20 @@ def forecast(
     steps, series = whole("steps", steps, 1, MAX_LENGTH), bound.data.series
     length = len(series) - _start(bound) + steps
     within_memory("the forecast", 4 * length * count(parameters), "use fewer steps or draws")
-    try:
-        index = series.timeline.future(steps)
-    except OverflowError, pd.errors.OutOfBoundsDatetime, pd.errors.OutOfBoundsTimedelta:
-        raise ValueError(f"{steps:,} steps pass the last date that pandas can hold") from None
+    index = future_index(series, steps)
     x = _with_future(bound, x, index, _start(bound))
     paths, set_aside = future_paths(bound, parameters, steps, x, keep_explosive, rng)
     heavy = not bound.gaussian or bound.process.heavy
     return Forecast(
         over_time(paths, shape, index, series.name), set_aside, heavy, bound.process.jumps
     )
+
+
+def future_index(series: Series, steps: int) -> pd.Index:
+    try:
+        return series.timeline.future(steps)
+    except OverflowError, pd.errors.OutOfBoundsDatetime, pd.errors.OutOfBoundsTimedelta:
+        raise ValueError(f"{steps:,} steps pass the last date that pandas can hold") from None
 
 
 def _start(bound: Bound) -> int:

@@ -18,6 +18,7 @@ import xarray as xr
 from pandas.tseries.frequencies import to_offset
 
 from tszoo import priors
+from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.data.dataset import Data
 from tszoo.analytic.data.regressors import Regressors
 from tszoo.analytic.data.series import Series
@@ -63,7 +64,7 @@ _CLASSES = (
 )
 
 
-def _encode(value: Any) -> Any:
+def encode(value: Any) -> Any:
     """JSON for what `json` does not know."""
     if isinstance(value, pd.DataFrame):
         return {"type": "DataFrame", **value.to_dict("split")}
@@ -89,7 +90,7 @@ def _encode_model(model: Model) -> dict[str, Any]:
 
     def strictly(value: Any) -> Any:
         return (
-            _encode(value) if isinstance(value, (*_CLASSES, Law, np.generic)) else json.dumps(value)
+            encode(value) if isinstance(value, (*_CLASSES, Law, np.generic)) else json.dumps(value)
         )
 
     options = _fields(model)
@@ -123,7 +124,7 @@ def _family(name: str) -> type[Model]:
     return found[-1]
 
 
-def _decode(found: dict[str, Any]) -> Any:
+def decode(found: dict[str, Any]) -> Any:
     if not isinstance(found.get("type"), str):  # a column of x may have that name
         return found
     kind = found.pop("type")
@@ -158,39 +159,21 @@ def _with_plain_labels(group: xr.Dataset) -> xr.Dataset:
     for name, index in group.indexes.items():
         if isinstance(index, pd.PeriodIndex) or getattr(index, "tz", None):
             values, about = describe_index(index)
-            group[name] = name, values, {"tszoo_labels": json.dumps(about, default=_encode)}
+            group[name] = name, values, {"tszoo_labels": json.dumps(about, default=encode)}
     return group
 
 
 def _with_own_labels(group: xr.Dataset) -> xr.Dataset:
     for name in list(group.coords):
         if about := group[name].attrs.get("tszoo_labels"):
-            group[name] = rebuild_index(
-                group[name].values, **json.loads(about, object_hook=_decode)
-            )
+            group[name] = rebuild_index(group[name].values, **json.loads(about, object_hook=decode))
     return group
 
 
-def write(
-    path: str | os.PathLike[str],
-    bound: Bound,
-    idata: xr.DataTree,
-    prior: str,
-    record: dict[str, Any],
-) -> None:
-    series, x, target = bound.data.series, bound.data.regressors, Path(path).expanduser().resolve()
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"cannot save to {path}: there is no folder {target.parent}")
-    ticks, index = describe_index(series.index)
+def describe_data(data: Data) -> tuple[dict[str, Any], dict[str, Array]]:
+    """What JSON can hold of them, and their arrays."""
+    series, x, (ticks, index) = data.series, data.regressors, describe_index(data.series.index)
     about = {
-        "model": bound.model.portable(bound.data),
-        "defaults": {
-            name: value
-            for name, value in _fields(bound.resolved).items()
-            if value != getattr(bound.model, name)
-        },
-        "prior": prior,
-        **record,
         "name": series.name,
         "index": index,
         "step": series.timeline.step,
@@ -200,15 +183,55 @@ def write(
         "uneven": series.uneven,
         "x": x and {name: value for name, value in _fields(x).items() if name != "values"},
     }
+    arrays = {"y": series.values, "index": ticks, "sd": series.sd, "x": data.x}
+    return about, {name: each for name, each in arrays.items() if each is not None}
+
+
+def rebuild_data(about: dict[str, Any], arrays: dict[str, Array]) -> Data:
+    index, kind = (
+        rebuild_index(arrays["index"], **about["index"]),
+        Uneven if about.get("uneven") else Timeline,
+    )
+    timeline = kind(index, about["step"], about.get("late", 0), about.get("shift", 0))
+    series = Series(
+        arrays["y"], timeline, about["name"], about.get("blank", 0), sd=arrays.get("sd")
+    )
+    x = about["x"] and Regressors(arrays["x"], **{k: frozen(v) for k, v in about["x"].items()})
+    return Data(series, x)
+
+
+def writable(path: str | os.PathLike[str]) -> Path:
+    if not (target := Path(path).expanduser().resolve()).parent.is_dir():
+        raise FileNotFoundError(f"cannot save to {path}: there is no folder {target.parent}")
+    return target
+
+
+def write(
+    path: str | os.PathLike[str],
+    bound: Bound,
+    idata: xr.DataTree,
+    prior: str,
+    record: dict[str, Any],
+) -> None:
+    series, target, (of_data, arrays) = bound.data.series, writable(path), describe_data(bound.data)
+    about = {
+        "model": bound.model.portable(bound.data),
+        "defaults": {
+            name: value
+            for name, value in _fields(bound.resolved).items()
+            if value != getattr(bound.model, name)
+        },
+        "prior": prior,
+        **record,
+        **of_data,
+    }
     groups = {
         node.path: _with_plain_labels(node.to_dataset(inherit=False)) for node in idata.subtree
     }
-    data = {"y": ("step", series.values), "index": ("step", ticks)}
-    data |= {} if series.sd is None else {"sd": ("step", series.sd)}
     groups["/tszoo"] = xr.Dataset(
-        data | ({} if x is None else {"x": (("step", "column"), x.values)})
+        {name: (("step", "column")[: each.ndim], each) for name, each in arrays.items()}
     )
-    groups["/"].attrs |= {"tszoo_format": FORMAT, "tszoo": json.dumps(about, default=_encode)}
+    groups["/"].attrs |= {"tszoo_format": FORMAT, "tszoo": json.dumps(about, default=encode)}
     content = xr.DataTree.from_dict(groups).to_netcdf(engine="h5netcdf")
     try:
         back = _rebuild(_open(bytes(content)))[1].series
@@ -226,10 +249,8 @@ def _open(content: bytes) -> xr.DataTree:
     return xr.load_datatree(io.BytesIO(content), engine="h5netcdf", decode_times=dates)
 
 
-def read(
-    path: str | os.PathLike[str], functions: dict[str, Any]
-) -> tuple[Bound, xr.DataTree, dict[str, Any]]:
-    """`functions` are options of the model that the file could only record."""
+def opened(path: str | os.PathLike[str]) -> xr.DataTree:
+    """All that a file holds, if it is whole and its format is known."""
     path = Path(path).expanduser()
     if not path.is_file():
         raise FileNotFoundError(f"there is no file {path}")
@@ -240,7 +261,7 @@ def read(
         raise ValueError(
             f"{path} is truncated or damaged, or is not a NetCDF file: {error}"
         ) from None
-    if (version := tree.attrs.pop("tszoo_format", None)) is None:
+    if (version := tree.attrs.get("tszoo_format")) is None:
         raise ValueError(f"{path} is not a tszoo fit; ArviZ opens other draws with az.from_netcdf")
     if version not in range(1, FORMAT + 1):
         raise ValueError(
@@ -252,6 +273,14 @@ def read(
             f"{path} is damaged or truncated, or was rewritten by another program: it has lost its "
             "checksum. az.from_netcdf opens the draws, unchecked"
         )
+    return tree
+
+
+def read(
+    path: str | os.PathLike[str], tree: xr.DataTree, functions: dict[str, Any]
+) -> tuple[Bound, xr.DataTree, dict[str, Any]]:
+    """`functions` are options of the model that the file could only record."""
+    version = tree.attrs.pop("tszoo_format")
     try:
         about, data, idata = _rebuild(tree)
         about = from_format_1(about, data) if version == 1 else about
@@ -266,13 +295,7 @@ def read(
 
 
 def _rebuild(tree: xr.DataTree) -> tuple[dict[str, Any], Data, xr.DataTree]:
-    about = json.loads(tree.attrs.pop("tszoo"), object_hook=_decode)
+    about = json.loads(tree.attrs.pop("tszoo"), object_hook=decode)
     groups = {node.path: _with_own_labels(node.to_dataset(inherit=False)) for node in tree.subtree}
-    data = groups.pop("/tszoo")
-    index = rebuild_index(data["index"].values, **about["index"])
-    kind, sd = Uneven if about.get("uneven") else Timeline, data.get("sd")
-    timeline = kind(index, about["step"], about.get("late", 0), about.get("shift", 0))
-    series = Series(data["y"].values, timeline, about["name"], about.get("blank", 0))
-    series = series if sd is None else replace(series, sd=sd.values)
-    x = about["x"] and Regressors(data["x"].values, **{k: frozen(v) for k, v in about["x"].items()})
-    return about, Data(series, x), xr.DataTree.from_dict(groups)
+    arrays = {str(name): each.values for name, each in groups.pop("/tszoo").items()}
+    return about, rebuild_data(about, arrays), xr.DataTree.from_dict(groups)

@@ -12,7 +12,7 @@ from tszoo.analytic.data.arguments import MAX_LENGTH, Array
 from tszoo.analytic.data.calendars import LATE, WEEK, NoCalendar, Reading, read_calendar, ticks
 from tszoo.analytic.data.labels import period_starts, refuse_packed
 
-_DAY = pd.Timedelta(days=1)
+_DAY, _YEAR = pd.Timedelta(days=1), 365.25
 _NAMES = {"12 months": "years", "3 months": "quarters", "7 days": "weeks"}
 
 
@@ -76,6 +76,27 @@ class Timeline:
         if isinstance(self.step, offsets.Week):
             return 7 * self.step.n
         return self.step.n if isinstance(self.step, offsets.Day) else 0
+
+    @property
+    def periods(self) -> tuple[float, ...]:
+        """In steps: the day and week of a fine calendar, or the week and year of a coarser one."""
+        step, index = self.step, self.index
+        if isinstance(index, pd.PeriodIndex) and isinstance(step, int):
+            return Timeline(index, step * index.freq.base).periods
+        found: list[float] = []
+        if isinstance(step, offsets.BDay):
+            week = int(step.calendar.weekmask.sum()) if isinstance(step, offsets.CDay) else 5
+            found = [week / step.n, week / step.n * _YEAR / 7]
+        elif isinstance(step, offsets.SemiMonthBegin | offsets.SemiMonthEnd):
+            found = [24 / step.n]
+        elif self._months:
+            found = [12 / self._months]
+        elif self._days or isinstance(step, pd.Timedelta | offsets.Tick):
+            daily = 1 / self._days if self._days else _DAY / pd.Timedelta(step)
+            found = [daily, 7 * daily] if daily > 1 else [7] * (daily == 1) + [_YEAR * daily]
+        elif index.dtype.kind == "f" and step:  # years with fractions, as R writes them
+            found = [each for each in (4, 12, 52) if abs(each * step - 1) < 0.01]
+        return tuple(float(each) for each in found if each >= 2)
 
     def rows(self, labels: pd.Index, wanted: pd.Index) -> Array:
         """For each of some of this calendar's labels, which of `labels` is in its slot, or −1."""

@@ -1,5 +1,11 @@
 """What `tz.fit` and `tz.load` return: a `Fit`, with a subclass for each family."""
 
+from typing import Any
+
+from tszoo.analytic.data.layout import Layout, Variable
+from tszoo.bundles import Packed
+from tszoo.fits.auto import AutoFit
+from tszoo.fits.average import Average
 from tszoo.fits.base import Fit
 from tszoo.fits.breaks import BreaksFit
 from tszoo.fits.dynamic import DLMFit, TVARFit
@@ -9,10 +15,13 @@ from tszoo.fits.sinusoid import SinusoidFit
 from tszoo.fits.tar import TARFit
 from tszoo.models import AR, ARIMA, DLM, ETS, TAR, TVAR, Breaks, Regression, Sinusoid
 from tszoo.models.base import Bound
+from tszoo.trees import to_tree
 
 __all__ = [
     "ARFit",
     "ARIMAFit",
+    "AutoFit",
+    "Average",
     "BreaksFit",
     "DLMFit",
     "ETSFit",
@@ -41,3 +50,16 @@ def fit_class(bound: Bound) -> type[Fit]:
     if bound.analysis is None:
         return Fit
     return next((_CLASSES[c] for c in type(bound.model).__mro__ if c in _CLASSES), Fit)
+
+
+def unpacked(packed: Packed) -> Any:
+    """The fit whose `packed()` that is."""
+    if packed["kind"] == "auto":
+        return AutoFit.unpacked(packed)
+    if packed["kind"] == "average":
+        fits = {name: unpacked(own) for name, own in packed["fits"]}
+        return Average(fits, tuple(packed["shares"]), packed["rule"])
+    bound, record = Bound(packed["model"], packed["resolved"], packed["data"]), packed["record"]
+    layout = Layout(Variable(name, dict(own)) for name, own in packed["coords"].items())
+    tree = to_tree(layout, packed["draws"], packed["statistics"], record["method"])
+    return fit_class(bound)(bound, tree, **record)

@@ -29,6 +29,7 @@ from tszoo.analytic.display import Displayed, chances
 from tszoo.analytic.posterior.base import Posterior, Ratio
 from tszoo.analytic.posterior.joint_prior import JointPrior
 from tszoo.analytic.process.noise import NORMAL
+from tszoo.bundles import Packed
 from tszoo.checking import FEWEST_DRAWS, Check, judge
 from tszoo.diagnostics import ess, r_hat
 from tszoo.drawing import draw, settings
@@ -377,6 +378,23 @@ class Fit[M: Model](Displayed):
         """Write one NetCDF file, for `tz.load` or plain ArviZ. A failure spares an old file."""
         record = {name: getattr(self, name) for name in storage.RECORD}
         storage.write(path, self.bound, self.idata, self.prior, record)
+
+    def packed(self) -> Packed:
+        """As plain arrays, with no analysis: a small part of the memory."""
+        bound, statistics = self.bound, self._tree["sample_stats"].data_vars.items()
+        return {
+            "kind": "fit",
+            "model": bound.model,
+            "resolved": bound.resolved,
+            "data": bound.data,
+            "draws": self.layout.read(self._tree["posterior"]),
+            "coords": {
+                name: [(dim, list(at)) for dim, at in own.coords.items()]
+                for name, own in self.layout.variables.items()
+            },
+            "statistics": {name: own.values for name, own in statistics},
+            "record": {name: getattr(self, name) for name in storage.RECORD},
+        }
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_prior"}

@@ -9,6 +9,7 @@ from scipy.special import ndtri
 from tszoo.analytic.data.arguments import MAX_LENGTH, Array, tails, whole
 from tszoo.analytic.process.noise import NORMAL
 from tszoo.fits.base import Fit
+from tszoo.fits.mixture import Mixture
 from tszoo.path_summary import quantiles
 from tszoo.plots.sources import require_fit
 from tszoo.plots.style import BLACK, BLUE, PURPLE, VERMILION, dots, legend, name, panel, percent
@@ -19,7 +20,7 @@ OUTLIER = 1 / 3
 
 
 def series(
-    fit: Fit,
+    fit: Fit | Mixture,
     forecast: Forecast | int | None = None,
     *,
     last: int | None = None,
@@ -29,10 +30,13 @@ def series(
     """The data, the one-step predictions with their band, and a forecast's fan.
 
     `forecast` is the result of `fit.forecast`, or a number of steps. `last` shows only that
-    many of the latest values. Under t noise, points with a weight under 1/3 are ringed.
+    many of the latest values. Under t noise, points with a weight under 1/3 are ringed. An
+    average of fits shows no one-step predictions.
     """
-    require_fit("series", fit)
-    y = fit.y
+    if not isinstance(fit, Mixture):
+        require_fit("series", fit)
+    tails(prob)
+    y, data = fit.y, fit.data if isinstance(fit, Mixture) else fit.bound.data
     shown = np.s_[0 if last is None else -whole("last", last, 1, MAX_LENGTH) :]
     if not isinstance(forecast, Forecast | None):
         forecast = fit.forecast(
@@ -40,18 +44,30 @@ def series(
         )
     index = y.index[shown]
     if forecast is not None:
-        future = fit.bound.data.series.timeline.future(forecast.draws.sizes["time"])
+        future = data.series.timeline.future(forecast.draws.sizes["time"])
         if not future.equals(forecast.draws.indexes["time"]):
             raise ValueError("the forecast does not start where this fit's series ends")
         index = index.append(future).rename(index.name)
-    mean, lower, upper = on_timeline(len(y), fit.bound.times, _one_step(fit, prob))[shown].T
 
     ax = panel(ax)
-    past, ahead = np.split(time_axis(ax, index), [len(mean)])
+    past, ahead = np.split(time_axis(ax, index), [len(y.index[shown])])
+    if isinstance(fit, Mixture):
+        line(ax, past, y.to_numpy()[shown], color=BLACK, label="observed")
+    else:
+        _with_predictions(ax, fit, past, shown, prob)
+    if forecast is not None:
+        _fan(ax, ahead, forecast, prob)
+    name(ax, y=str(y.name))
+    legend(ax, above=True)
+    return ax
+
+
+def _with_predictions(ax: Axes, fit: Fit, past: Any, shown: slice, prob: float) -> None:
+    y = fit.y
+    mean, lower, upper = on_timeline(len(y), fit.bound.times, _one_step(fit, prob))[shown].T
     values, kind = y.to_numpy()[shown], "fitted" if fit.bound.process.jumps else "one step ahead"
-    if (
-        fit.bound.data.series.uneven
-    ):  # lines between the values would show swings that are not there
+    # At uneven times, lines between the values would show swings that are not there.
+    if fit.bound.data.series.uneven:
         dots(ax, past, values, BLACK, label="observed")
         ax.vlines(past, lower, upper, color=BLUE, alpha=0.3, label=f"{kind}, {percent(prob)}")
     else:
@@ -63,11 +79,6 @@ def series(
         if wild.any():
             ring: dict[str, Any] = {"markerfacecolor": "none", "markersize": 7, "label": "outlier"}
             ax.plot(past[wild], values[wild], "o", color=PURPLE, **ring)
-    if forecast is not None:
-        _fan(ax, ahead, forecast, prob)
-    name(ax, y=str(y.name))
-    legend(ax, above=True)
-    return ax
 
 
 def _one_step(fit: Fit, prob: float) -> Array:

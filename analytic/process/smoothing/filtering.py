@@ -82,20 +82,21 @@ def _prepare(steps: Steps, t: int, gains: Array, P: Array, work: Array, unsure: 
 
 
 @inlined
-def _predict(steps: Steps, t: int, state: Array) -> Any:
-    predicted = state[0]
-    for i in range(1 + steps.slope, len(state)):
-        predicted += state[i] * steps.F[t, i]
+def _predict(F: Array, slope: int, t: int, states: Array, c: int) -> Any:
+    predicted = states[c, 0]
+    for i in range(1 + slope, states.shape[1]):
+        predicted += states[c, i] * F[t, i]
     return predicted
 
 
 @inlined
-def _correct(steps: Steps, state: Array, error: Any, gain: Array, damping: Any) -> None:
-    for i in range(len(state)):
-        state[i] += gain[i] * error
-    if steps.slope:
-        state[1] *= damping
-        state[0] += state[1]
+def _correct(slope: int, states: Array, c: int, error: Any, work: Array, damping: Any) -> None:
+    """Of column c. A view of it would cost more than the arithmetic."""
+    for i in range(states.shape[1]):
+        states[c, i] += work[1, i] * error
+    if slope:
+        states[c, 1] *= damping
+        states[c, 0] += states[c, 1]
 
 
 @compiled
@@ -108,7 +109,8 @@ def regressions(
     last column is filtered from `start`. `extra` is added to their cross-products, and has one
     flattened matrix, or one for each row.
     """
-    k, size = steps.F.shape[1], steps.F.shape[1] + columns.shape[1]
+    F, slope = steps.F, steps.slope
+    k, size = F.shape[1], F.shape[1] + columns.shape[1]
     found, log_sds = np.zeros((len(constants), size, size)), np.zeros(len(constants) + LANES)
     for first in range(0, len(constants), LANES):
         gains, unsure = as_lanes(_gains(steps, constants, first)), False
@@ -125,8 +127,9 @@ def regressions(
             unsure = unsure or not steps.seen[t]
             variance[0] = _prepare(steps, t, gains, P, work, unsure)
             for c in range(size):
-                errors[c] = (columns[t, c - k] if c >= k else 0.0) - _predict(steps, t, states[c])
-                _correct(steps, states[c], errors[c], work[1], gains[k])
+                value = columns[t, c - k] if c >= k else 0.0
+                errors[c] = value - _predict(F, slope, t, states, c)
+                _correct(slope, states, c, errors[c], work, gains[k])
             for i in range(size * int(steps.seen[t])):
                 scaled = errors[i] / variance[0] if unsure else errors[i]
                 for j in range(i, size):
@@ -161,17 +164,17 @@ def each_series(
     for first in range(0, len(constants), LANES):
         gains, state = (
             as_lanes(_gains(steps, constants, first)),
-            as_lanes(_side_by_side(starts, first)),
+            as_lanes(_side_by_side(starts, first).reshape(1, k, LANES)),
         )
         y, z = as_lanes(_side_by_side(series, first)), as_lanes(_side_by_side(shocks, first))
         P, work = as_lanes(np.zeros((k, k, LANES))), as_lanes(np.zeros((2, k, LANES)))
         now, unsure = as_lanes(result), False
         for t in range(len(steps.F)):
             unsure = unsure or not steps.seen[t]
-            now[0], now[3] = _predict(steps, t, state), state[0]
+            now[0], now[3] = _predict(steps.F, steps.slope, t, state, 0), state[0, 0]
             now[2] = _prepare(steps, t, gains, P, work, unsure)
             now[1] = y[t] - now[0] if t < n else z[t - n] * sqrt(now[2])
-            _correct(steps, state, now[1], work[1], gains[k])
+            _correct(steps.slope, state, 0, now[1], work, gains[k])
             for lane in range(min(LANES, len(constants) - first) * (t >= kept)):
                 for j in range(4):
                     found[j, first + lane, t - kept] = result[j, lane]
