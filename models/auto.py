@@ -28,11 +28,12 @@ class Plan(NamedTuple):
 
     members: list[dict[str, ETS]]
     prior: list[float]
-    trust: float
+    trust: list[float]
 
     def weights(self, log_evidence: Array) -> Array:
         """The trends have equal shares, which the scales divide by their evidence."""
-        return softmax(self.trust * log_evidence + np.log(self.prior), axis=1) / len(self.members)
+        behind = log_evidence - log_evidence.max(axis=1, keepdims=True)
+        return softmax(behind * self.trust + np.log(self.prior), axis=1) / len(self.members)
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,8 @@ class Auto:
             for trend in (["level"] if sparse or len(y) < 4 else ["damped", "drift"])
         ]
         # With few values and no season, the evidence says little of how a trend will go on.
-        trust = TRUST if periods or len(y) >= 50 else 0
+        # Logs must always earn their weight, since on the wrong series they run away.
+        trust = [TRUST * bool(periods or len(y) >= 50 or name == "logs") for name, _ in scales]
         return Plan(members, [weight for _, (_, weight) in scales], trust)
 
 
