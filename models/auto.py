@@ -78,7 +78,7 @@ class Auto:
         y, periods = data.y[data.series.observed], self.periods(data)[0]
         sparse = is_intermittent(data)
         bends = not sparse and len(y) >= 8 and y.min() >= 0 and y.max() > 1.01 * y.min()
-        scales = list(SCALES.items())[: 1 + bends + (bends and y.min() > 0)]
+        scales = list(SCALES.items())[: 1 + bends + (bends and _suits_logs(y, periods))]
         season: dict[str, Any] = (
             {"period": periods, "harmonics": _harmonics(periods)} if periods else {}
         )
@@ -93,6 +93,12 @@ class Auto:
         # Logs must always earn their weight, since on the wrong series they run away.
         trust = [TRUST * bool(periods or len(y) >= 50 or name == "logs") for name, _ in scales]
         return Plan(members, [weight for _, (_, weight) in scales], trust)
+
+
+def _suits_logs(y: Array, periods: list[float]) -> bool:
+    """Not if it often changes e-fold, as rain does: values near zero would set the spread."""
+    lags = [1, *(round(period) for period in periods if round(period) < len(y))]
+    return y.min() > 0 and any(np.log(y[lag:] / y[:-lag]).std() < 1 for lag in lags)
 
 
 def _harmonics(periods: list[float]) -> Any:

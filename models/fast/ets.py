@@ -89,4 +89,4 @@ def fast_smoothing(analysis: SmoothingAnalysis) -> FastForm:
     )
 
 
-# For Numba's cache, a checksum of the files that it calls: 159693836
+# For Numba's cache, a checksum of the files that it calls: 1662506942

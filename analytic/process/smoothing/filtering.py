@@ -23,6 +23,9 @@ from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.process.smoothing.parts import Steps
 from tszoo.analytic.process.state_space.lanes import LANES, as_lanes, sqrt
 
+BLOCK = 8
+"""The rows whose cross-products are added at once, which saves passes through memory."""
+
 compiled = njit(cache=True, nogil=True, error_model="numpy")
 inlined = njit(inline="always", error_model="numpy")
 
@@ -99,6 +102,28 @@ def _correct(slope: int, states: Array, c: int, error: Any, work: Array, damping
         states[c, 0] += states[c, 1]
 
 
+@inlined
+def _next_row(F: Array, slope: int, gains: Array, row: Array) -> None:
+    """With no gaps, the first states' errors need no filter each. Let G turn each wave by a step,
+    so that F and g stay as at time 0. Those errors are then F·Dᵗ, for D = G·(I − g·F).
+    """
+    k = len(row)
+    if slope:
+        row[1] = (row[0] + row[1]) * gains[k]
+    along = row[0] * gains[0] + (row[1] * gains[1] if slope else 0.0 * row[0])
+    for i in range(1 + slope, k):
+        if F[0, i] < 0.5:  # a sine, which turns with its cosine
+            continue
+        if i + 1 < k and F[0, i + 1] < 0.5:
+            cos, sin = F[1, i], F[1, i + 1]
+            row[i], row[i + 1] = row[i] * cos - row[i + 1] * sin, row[i] * sin + row[i + 1] * cos
+        else:
+            row[i] *= -1.0
+        along += row[i] * gains[i]
+    for i in range(k):
+        row[i] -= along * F[0, i]
+
+
 @compiled
 def regressions(
     steps: Steps, columns: Array, start: Array, constants: Array, extra: Array
@@ -109,33 +134,45 @@ def regressions(
     last column is filtered from `start`. `extra` is added to their cross-products, and has one
     flattened matrix, or one for each row.
     """
-    F, slope = steps.F, steps.slope
+    F, slope, steady = steps.F, steps.slope, steps.seen.all() and len(columns) > 1
     k, size = F.shape[1], F.shape[1] + columns.shape[1]
     found, log_sds = np.zeros((len(constants), size, size)), np.zeros(len(constants) + LANES)
     for first in range(0, len(constants), LANES):
         gains, unsure = as_lanes(_gains(steps, constants, first)), False
         states, P = as_lanes(np.zeros((size, k, LANES))), as_lanes(np.zeros((k, k, LANES)))
-        work, errors = as_lanes(np.zeros((2, k, LANES))), as_lanes(np.zeros((size, LANES)))
-        result, variances = (
-            _side_by_side(extra, first).reshape(size, size, LANES),
-            np.ones((1, LANES)),
-        )
-        R, variance = as_lanes(result), as_lanes(variances)
+        work, errors = as_lanes(np.zeros((2, k, LANES))), as_lanes(np.zeros((size, BLOCK, LANES)))
+        result = _side_by_side(extra, first).reshape(size, size, LANES)
+        R, row, scales = as_lanes(result), as_lanes(np.zeros((k, LANES))), np.ones((1, LANES))
+        scale = as_lanes(scales)
         for i in range(k):
-            states[i, i], states[size - 1, i] = -1.0, start[i]
-        for t in range(len(columns)):
-            unsure = unsure or not steps.seen[t]
-            variance[0] = _prepare(steps, t, gains, P, work, unsure)
-            for c in range(size):
-                value = columns[t, c - k] if c >= k else 0.0
-                errors[c] = value - _predict(F, slope, t, states, c)
-                _correct(slope, states, c, errors[c], work, gains[k])
-            for i in range(size * int(steps.seen[t])):
-                scaled = errors[i] / variance[0] if unsure else errors[i]
+            states[i, i], states[size - 1, i], row[i] = -1.0, start[i], F[0, i]
+        for t in range(-(-len(columns) // BLOCK) * BLOCK):
+            b = t % BLOCK
+            if t >= len(columns):
+                for c in range(size):
+                    errors[c, b] = 0.0
+            else:
+                unsure = unsure or not steps.seen[t]
+                variance = _prepare(steps, t, gains, P, work, unsure)
+                if unsure:
+                    scale[0] = steps.seen[t] / sqrt(variance)
+                    for lane in range(LANES * int(steps.seen[t])):
+                        log_sds[first + lane] -= math.log(scales[0, lane])
+                for c in range(k * steady, size):
+                    value = columns[t, c - k] if c >= k else 0.0
+                    error = value - _predict(F, slope, t, states, c)
+                    _correct(slope, states, c, error, work, gains[k])
+                    errors[c, b] = error * scale[0]
+                if steady:
+                    for c in range(k):
+                        errors[c, b] = row[c]
+                    _next_row(F, slope, gains, row)
+            for i in range(size * (b == BLOCK - 1)):
                 for j in range(i, size):
-                    R[i, j] += scaled * errors[j]
-            for lane in range(LANES * unsure * int(steps.seen[t])):
-                log_sds[first + lane] += math.log(variances[0, lane]) / 2
+                    total = R[i, j]
+                    for each in range(BLOCK):
+                        total += errors[i, each] * errors[j, each]
+                    R[i, j] = total
         for i in range(size):  # Cholesky's method, in place
             inverse = 1.0 / sqrt(R[i, i])
             for j in range(i, size):
