@@ -3,7 +3,7 @@ import os
 import platform
 from importlib.metadata import version
 
-from benchmarks import breadth, forecasts, peers
+from benchmarks import breadth, forecasts, peers, pooling
 
 PARTS = {
     "peers": peers.run,
@@ -11,6 +11,7 @@ PARTS = {
     "large": breadth.large,
     "forecasts": forecasts.accuracy,
     "many": forecasts.many,
+    "pooling": pooling.run,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Prints Markdown tables.")

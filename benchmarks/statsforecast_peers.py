@@ -13,7 +13,9 @@ KEYS = [*(f"lo-{level}" for level in LEVELS[::-1]), "mean", *(f"hi-{level}" for 
 
 
 def quantiles(y: list[float], period: int, steps: int) -> list[list[float]]:
-    found = getattr(models, sys.argv[1])(period).forecast(np.array(y), steps, level=LEVELS)
+    found = getattr(models, sys.argv[1])(season_length=period).forecast(
+        np.array(y), steps, level=LEVELS
+    )
     return [np.asarray(found[key]).tolist() for key in KEYS]
 
 

@@ -7,6 +7,7 @@ from tszoo.models.base import Model
 from tszoo.models.breaks import Breaks
 from tszoo.models.dlm import DLM
 from tszoo.models.ets import ETS
+from tszoo.models.pooled import Pooled
 from tszoo.models.regression import Regression
 from tszoo.models.sinusoid import Sinusoid
 from tszoo.models.tar import TAR
@@ -22,6 +23,7 @@ __all__ = [
     "Auto",
     "Breaks",
     "Model",
+    "Pooled",
     "Regression",
     "Sinusoid",
 ]

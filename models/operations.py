@@ -48,6 +48,13 @@ class OfFirst(Compiled):
         raise NotImplementedError
 
 
+class WithSlopes(OfFirst):
+    """A value, followed by its derivatives. Only the value may be used."""
+
+    def slopes(self, inputs: Any, output: TensorVariable, cotangent: TensorVariable) -> Any:
+        return cotangent[0] * output[1:]
+
+
 @register_funcify_default_op_cache_key(Compiled)
 def _numba_compiled(op: Compiled, **_: Any) -> tuple[Any, int]:
     body = type(op).body

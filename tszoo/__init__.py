@@ -7,7 +7,20 @@ from tszoo import analytic, datasets, priors
 from tszoo.analytic import select_order
 from tszoo.analytic.data.arguments import ModelWarning, NoExactPosterior, SamplingWarning
 from tszoo.analytic.process.base import Markov
-from tszoo.models import AR, ARIMA, DLM, ETS, TAR, TVAR, Auto, Breaks, Model, Regression, Sinusoid
+from tszoo.models import (
+    AR,
+    ARIMA,
+    DLM,
+    ETS,
+    TAR,
+    TVAR,
+    Auto,
+    Breaks,
+    Model,
+    Pooled,
+    Regression,
+    Sinusoid,
+)
 
 if TYPE_CHECKING:
     from tszoo import fits, plots
@@ -34,6 +47,7 @@ __all__ = [
     "Model",
     "ModelWarning",
     "NoExactPosterior",
+    "Pooled",
     "Regression",
     "SamplingWarning",
     "Sinusoid",

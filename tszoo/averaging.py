@@ -10,7 +10,7 @@ from tszoo.analytic.data.arguments import Seed, finite
 from tszoo.comparison import compare, named
 from tszoo.fits import AutoFit, Average, Fit
 from tszoo.fits.average import data_of
-from tszoo.fitting import quickest_fit
+from tszoo.fitting import quickest_fit, require_single
 from tszoo.models.auto import TRUST
 
 
@@ -24,6 +24,8 @@ def average(*fits: Any, weights: Any = None, seed: Seed = 0) -> Average:
     each = named(fits[0] if len(fits) == 1 and isinstance(fits[0], Iterable) else fits)
     if len(each) < 2 or not all(isinstance(fit, Fit | AutoFit) for fit in each.values()):
         raise ValueError("average needs two or more results of tz.fit")
+    for fit in each.values():
+        require_single(fit.model, "average")
     (first, series), *others = ((name, data_of(fit).series) for name, fit in each.items())
     for name, other in others:
         if not np.array_equal(other.values, series.values, True) or not other.index.equals(

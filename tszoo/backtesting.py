@@ -16,7 +16,7 @@ from tszoo.analytic.data.arguments import (
 )
 from tszoo.analytic.data.dataset import Data
 from tszoo.fits import AutoFit
-from tszoo.fitting import quickest_fit, require_model
+from tszoo.fitting import quickest_fit, require_single
 from tszoo.models import Auto, Model
 from tszoo.models.base import Bound
 from tszoo.path_summary import quantiles
@@ -58,7 +58,7 @@ def backtest(
     are in the data's units, and smaller is better. `coverage` is the share of the values inside
     the central `prob` interval. With `pointwise`, there is a row for each origin and horizon.
     """
-    require_model(model)
+    require_single(model, "backtest")
     ends, rng, whole_bound = tails(prob), generator(seed), None
     length = (data := model.read(y, x, sd)).length
     if not isinstance(model, Auto):

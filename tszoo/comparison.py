@@ -10,7 +10,9 @@ import pandas as pd
 from tszoo.analytic.data.arguments import Seed, generator, whole
 from tszoo.analytic.families.analysis import OneRegression
 from tszoo.fits.base import Fit
+from tszoo.fits.mixture import Mixture
 from tszoo.fitting import fit as fit_model
+from tszoo.fitting import require_single
 from tszoo.models import Model
 from tszoo.scoring import future_scores
 
@@ -42,7 +44,10 @@ def compare(*fits: Any, holdout: int | None = None, seed: Seed = 0) -> pd.DataFr
     """
     given = named(fits[0] if len(fits) == 1 and isinstance(fits[0], Iterable) else fits)
     if len(given) < 2 or not all(isinstance(each, Fit) for each in given.values()):
-        raise ValueError("compare needs two or more results of tz.fit")
+        hint = "; for tz.Auto use tz.backtest" * any(isinstance(f, Mixture) for f in given.values())
+        raise ValueError(f"compare needs two or more results of tz.fit{hint}")
+    for each in given.values():
+        require_single(each.model, "compare")
     (first, reference), rng = next(iter(given.items())), generator(seed)
     shared = reference.bound.times
     for name, each in given.items():

@@ -16,13 +16,27 @@ from tszoo.fits import (
     DLMFit,
     ETSFit,
     Fit,
+    PooledFit,
     RegressionFit,
     SinusoidFit,
     TARFit,
     TVARFit,
     fit_class,
 )
-from tszoo.models import AR, ARIMA, DLM, ETS, TAR, TVAR, Auto, Breaks, Model, Regression, Sinusoid
+from tszoo.models import (
+    AR,
+    ARIMA,
+    DLM,
+    ETS,
+    TAR,
+    TVAR,
+    Auto,
+    Breaks,
+    Model,
+    Pooled,
+    Regression,
+    Sinusoid,
+)
 from tszoo.models.base import Bound
 
 
@@ -54,6 +68,8 @@ def fit(model: TVAR, y: Any, x: Any = None, **options: Unpack[_Options]) -> TVAR
 @overload
 def fit(model: ETS, y: Any, x: Any = None, **options: Unpack[_Options]) -> ETSFit: ...
 @overload
+def fit(model: Pooled, y: Any, x: Any = None, **options: Unpack[_Options]) -> PooledFit: ...
+@overload
 def fit(model: Breaks, y: Any, x: Any = None, **options: Unpack[_Options]) -> BreaksFit: ...
 @overload
 def fit[M: Model](model: M, y: Any, x: Any = None, **options: Unpack[_Options]) -> Fit[M]: ...
@@ -84,6 +100,12 @@ def fit(  # type: ignore[misc]
         return AutoFit.of(model, model.read(y, x, sd), method, (chains, draws), rng)
     bound = model.bind(y, x, sd)
     return fit_class(bound)(bound, **draw(bound, method, draws, chains, rng, bool(progressbar)))
+
+
+def require_single(model: Any, call: str) -> None:
+    require_model(model)
+    if isinstance(model, Pooled):
+        raise ValueError(f"{call} takes a model of one series; fit {model!r} with tz.fit")
 
 
 def require_model(model: Any) -> None:

@@ -19,7 +19,7 @@ from tszoo.analytic.display import Displayed
 from tszoo.bundles import Packed
 from tszoo.drawing import draw, settings
 from tszoo.fits import AutoFit, fit_class, unpacked
-from tszoo.fitting import require_model
+from tszoo.fitting import require_single
 from tszoo.forecast_tables import Forecasts, messages, stacked
 from tszoo.models import Auto, Model
 from tszoo.prediction import Forecast
@@ -51,7 +51,7 @@ def fit_many(
     are any. A series' draws depend only on the seed and its own values. One that cannot be fitted
     is listed in `.failures`.
     """
-    require_model(model)
+    require_single(model, "fit_many")
     draws, chains, rng = settings(model, method, draws, chains, seed)
     if not whole("n_jobs", n_jobs, -1024, 100_000):
         raise ValueError("n_jobs must be a number of workers, or -1 for every core; got 0")

@@ -90,7 +90,9 @@ def _encode_model(model: Model) -> dict[str, Any]:
 
     def strictly(value: Any) -> Any:
         return (
-            encode(value) if isinstance(value, (*_CLASSES, Law, np.generic)) else json.dumps(value)
+            encode(value)
+            if isinstance(value, (*_CLASSES, Law, Model, np.generic))
+            else json.dumps(value)
         )
 
     options = _fields(model)

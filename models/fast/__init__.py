@@ -8,6 +8,7 @@ from tszoo.analytic.families.analysis import Analysis, OneRegression
 from tszoo.analytic.families.breaks.analysis import BreaksAnalysis
 from tszoo.analytic.families.dynamic.analysis import DynamicAnalysis
 from tszoo.analytic.families.ets.analysis import SmoothingAnalysis
+from tszoo.analytic.families.pooled.analysis import PooledAnalysis
 from tszoo.analytic.families.regression import Differenced
 from tszoo.analytic.families.sinusoid.analysis import Cycles
 from tszoo.analytic.families.sinusoid.white import UnknownFrequency
@@ -19,6 +20,7 @@ from tszoo.models.fast.ets import fast_smoothing
 from tszoo.models.fast.extended import fast_extended
 from tszoo.models.fast.form import FastForm
 from tszoo.models.fast.frequency import fast_frequency
+from tszoo.models.fast.pooled import fast_pooled
 from tszoo.models.fast.regression import fast_regression
 from tszoo.models.fast.stationary import fast_stationary
 from tszoo.models.fast.threshold import fast_threshold
@@ -41,6 +43,8 @@ def fast_form(analysis: Analysis[Any] | None) -> FastForm | None:
             return fast_breaks(analysis)
         case SmoothingAnalysis() if not (analysis.why_no_posterior or analysis.constants.laws):
             return fast_smoothing(analysis)
+        case PooledAnalysis() if not analysis.why_no_posterior:
+            return fast_pooled(analysis)
         case TARAnalysis():
             return fast_threshold(analysis.posterior)
     return None

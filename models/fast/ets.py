@@ -4,7 +4,6 @@ Its gradient is by differences, which the filter's lanes give at almost no cost.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
@@ -17,7 +16,7 @@ from tszoo.analytic.process.smoothing.filtering import compiled, regressions
 from tszoo.analytic.process.smoothing.parts import Steps
 from tszoo.analytic.process.state_space import lanes
 from tszoo.models.fast.form import FastForm, Tensors, Terms, times
-from tszoo.models.operations import OfFirst
+from tszoo.models.operations import WithSlopes
 
 STEP = 1e-5
 _INPUTS = ("F", "seen", "sources", "columns", "start", "extra", "numbers")
@@ -49,11 +48,8 @@ def _evaluate(
     return found
 
 
-class Evidence(OfFirst):
+class Evidence(WithSlopes):
     body, uses = _evaluate, (filtering, lanes)
-
-    def slopes(self, inputs: Any, output: Any, cotangent: Any) -> Any:
-        return cotangent[0] * output[1:]
 
 
 def _density(shape: None, data: Tensors, z: TensorVariable) -> Terms:

@@ -19,6 +19,7 @@ CALLS = {
     FILTER: [ARMA, *ROOTS],
     "analytic/process/state_space/smoothing.py": ROOTS,
     "models/corrections.py": ["models/complex_step.py"],
+    "models/fast/pooled.py": ["analytic/families/pooled/regressions.py"],
     "models/kalman.py": ["models/complex_step.py"],
     "models/state_space.py": ["models/complex_step.py"],
     "models/fast/whitened.py": [ARMA],

@@ -3,6 +3,7 @@
 from typing import Any
 
 from tszoo.analytic.data.layout import Layout, Variable
+from tszoo.analytic.data.stacked import Stacked
 from tszoo.bundles import Packed
 from tszoo.fits.auto import AutoFit
 from tszoo.fits.average import Average
@@ -11,10 +12,12 @@ from tszoo.fits.breaks import BreaksFit
 from tszoo.fits.dynamic import DLMFit, TVARFit
 from tszoo.fits.ets import ETSFit
 from tszoo.fits.linear import ARFit, ARIMAFit, RegressionFit
+from tszoo.fits.pooled import PooledFit
 from tszoo.fits.sinusoid import SinusoidFit
 from tszoo.fits.tar import TARFit
-from tszoo.models import AR, ARIMA, DLM, ETS, TAR, TVAR, Breaks, Regression, Sinusoid
+from tszoo.models import AR, ARIMA, DLM, ETS, TAR, TVAR, Breaks, Pooled, Regression, Sinusoid
 from tszoo.models.base import Bound
+from tszoo.stored_labels import frozen
 from tszoo.trees import to_tree
 
 __all__ = [
@@ -26,6 +29,7 @@ __all__ = [
     "DLMFit",
     "ETSFit",
     "Fit",
+    "PooledFit",
     "RegressionFit",
     "SinusoidFit",
     "TARFit",
@@ -41,6 +45,7 @@ _CLASSES: dict[type, type[Fit]] = {
     DLM: DLMFit,
     TVAR: TVARFit,
     ETS: ETSFit,
+    Pooled: PooledFit,
     Breaks: BreaksFit,
 }
 
@@ -59,7 +64,10 @@ def unpacked(packed: Packed) -> Any:
     if packed["kind"] == "average":
         fits = {name: unpacked(own) for name, own in packed["fits"]}
         return Average(fits, tuple(packed["shares"]), packed["rule"])
-    bound, record = Bound(packed["model"], packed["resolved"], packed["data"]), packed["record"]
+    data, record = packed["data"], packed["record"]
+    if packed["kind"] == "pooled":
+        data = Stacked.of({frozen(name): own.series for name, own in data[0]}, data[1])
+    bound = Bound(packed["model"], packed["resolved"], data)
     layout = Layout(Variable(name, dict(own)) for name, own in packed["coords"].items())
     tree = to_tree(layout, packed["draws"], packed["statistics"], record["method"])
     return fit_class(bound)(bound, tree, **record)

@@ -8,6 +8,7 @@ from tszoo.plots.correlations import acf, orders, residuals
 from tszoo.plots.cycles import components, roots, spectrum
 from tszoo.plots.densities import density, posterior
 from tszoo.plots.drift import periods, spectrogram, states
+from tszoo.plots.panels import forest
 from tszoo.plots.paths import series
 from tszoo.plots.responses import effect, impulse_response
 from tszoo.plots.segments import breaks
@@ -21,6 +22,7 @@ __all__ = [
     "density",
     "effect",
     "folded",
+    "forest",
     "frequency",
     "impulse_response",
     "joint",

@@ -5,6 +5,7 @@ from typing import Any
 
 from tszoo.analytic.posterior.base import Posterior
 from tszoo.fits.base import Fit
+from tszoo.fits.pooled import PooledFit
 
 type Source = Fit | Posterior
 
@@ -12,6 +13,8 @@ type Source = Fit | Posterior
 def require_fit(plot: str, fit: Any) -> None:
     if not isinstance(fit, Fit):
         raise ValueError(f"plots.{plot} needs the result of tz.fit, got {type(fit).__name__}")
+    if isinstance(fit, PooledFit) and plot != "forest":
+        raise ValueError(f"plots.{plot} is for one series: take one with fit.one(name)")
 
 
 def require_source(plot: str, source: Any) -> None:

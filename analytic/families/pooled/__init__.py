@@ -1,0 +1,1 @@
+"""Autoregressions of many series, whose coefficients come from one distribution."""
