@@ -66,6 +66,12 @@ def as_u(parameters: Parameters) -> Array:
     return np.hstack([parameters["pooled_mean"], np.log(parameters["pooled_sd"])])
 
 
+def _shelves(centre: Array, covariance: Array) -> Proposal:
+    """A part for each sd's being near zero, where its log has a long, low tail."""
+    axes = np.eye(len(centre))[len(centre) // 2 :]
+    return Proposal.of(centre - 1.5 * axes, 1.5 * covariance + 2 * axes[:, None] * axes[..., None])
+
+
 class Shared:
     """The `Source` of draws: u from a proposal, and every series' parameters given it."""
 
@@ -83,7 +89,9 @@ class Shared:
             ImportanceSampler(analysis.log_joint, analysis.start, 100_000),
             np.random.default_rng(0),
         )
-        self.proposal = Proposal.through(first.points[first.weights.resample(8000, rng)], rng)
+        points = first.points[first.weights.resample(8000, rng)]
+        shelves = _shelves(points.mean(axis=0), np.cov(points.T))
+        self.proposal = Proposal.through(points, rng).mixed(shelves, 0.15)
 
     def draw(self, size: int, rng: np.random.Generator) -> Parameters:
         u = self.proposal.transform(rng.random((size, self.proposal.dims + 2)))
@@ -140,7 +148,8 @@ class PooledAnalysis(Analysis[Simulated]):
         starts = np.array([np.r_[mean, np.log(self.prior.spreads * size)] for size in (0.1, 1, 10)])
         at = ascend(self.log_joint, starts, len(self.roots), 1e-6)[0][1]
         root = covariance_root(self.log_joint, at, np.full(len(at), 1e-3))
-        return Proposal.of(at[None], 1.5 * (root @ root.T)[None])
+        covariance = 1.5 * root @ root.T
+        return Proposal.of(at[None], covariance[None]).mixed(_shelves(at, covariance), 0.3)
 
     def _pieces(self, size: int) -> list[slice]:
         step = 1 + 1_000_000 // self.roots.size
