@@ -108,6 +108,16 @@ def _harmonics(periods: list[float]) -> Any:
     return found if len(found) > 1 else found[0]
 
 
+def ceiling(data: Data, steps: int) -> Array:
+    """For paths on logs, which can pass any sane value: twice the record, growing twice as fast as
+    that did in the later half of the series. Regressors could take a series anywhere.
+    """
+    y = data.y[data.series.observed]
+    rate = np.log(y.max() / y[: len(y) // 2].max()) / (len(y) / 2)
+    growth = np.minimum(2 * rate * np.arange(1, steps + 1), 300)
+    return 2 * y.max() * np.exp(growth) + (0 if data.x is None else np.inf)
+
+
 def is_constant(data: Data) -> bool:
     return bool(np.fmax.reduce(data.y) == np.fmin.reduce(data.y))
 

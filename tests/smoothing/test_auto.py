@@ -86,9 +86,14 @@ def test_a_negative_series_is_followed_below_zero():
 
 
 @pytest.mark.parametrize(
-    "y", [np.r_[0.01, 100 * np.arange(1, 19) * (1 + noise(18, 2) / 10)], noise(100, 3) ** 4]
+    "y",
+    [
+        np.r_[0.01, 100 * np.arange(1, 19) * (1 + noise(18, 2) / 10)],
+        noise(100, 3) ** 4,
+        tz.datasets.load("lynx"),
+    ],
 )
-def test_values_near_zero_do_not_blow_a_forecast_up(y):
+def test_logs_do_not_blow_a_forecast_up(y):
     assert table(y)["97.5%"].max() < 3 * y.max()
 
 

@@ -26,7 +26,7 @@ from tszoo.drawing import draw
 from tszoo.fits.ets import ETSFit
 from tszoo.fits.mixture import Checks, Mixture, apportion
 from tszoo.models import ETS, Auto
-from tszoo.models.auto import CYCLES, is_constant, is_intermittent
+from tszoo.models.auto import CYCLES, ceiling, is_constant, is_intermittent
 from tszoo.models.base import Bound
 from tszoo.prediction import Forecast, future_index
 from tszoo.trees import over_time
@@ -148,7 +148,8 @@ class AutoFit(Mixture):
                 shocks = (
                     rng.choice(self._errors(own), shocks.shape) / parameters["v"][:, None] ** 0.5
                 )
-            found += [own.process.paths(parameters, y, x, shocks)] if size else []
+            top = ceiling(self.data, steps) if own.model.transform == "log" else np.inf
+            found += [own.process.paths(parameters, y, x, shocks).clip(None, top)] if size else []
         paths = rng.permutation(np.vstack(found)).clip(0 if np.nanmin(y) >= 0 else None, 1e150)
         return np.rint(paths) if sparse and not np.nanmax(y % 1) else paths
 
