@@ -1,4 +1,4 @@
-"""`tz.Pooled` beside separate fits and one common fit, by the error of forecasts one step ahead."""
+"""`tz.Pooled` beside separate fits and one common fit, by the error of their forecasts."""
 
 from typing import Any
 
@@ -31,17 +31,23 @@ def simulated(count: int, length: int, spread: float, seed: int = 1) -> pd.DataF
     return pd.DataFrame(np.transpose(found))
 
 
-def errors(table: pd.DataFrame, origins: int) -> Any:
-    """The RMSE of separate, common and pooled AR(2) fits, refitted before each of the last rows."""
-    y, found = table.to_numpy(), []
+def errors(table: pd.DataFrame, steps: int, method: str | None = None) -> Any:
+    """The RMSE of separate, common and pooled AR(2) fits, in forecasting the last few rows."""
+    y, future = np.split(table.to_numpy(), [-steps])
     design = np.stack([np.ones_like(y[2:]), y[1:-1], y[:-2]], axis=-1)
-    for t in range(len(design) - origins, len(design)):
-        own = [np.linalg.lstsq(design[:t, i], y[2 : t + 2, i])[0] for i in range(y.shape[1])]
-        common = np.linalg.lstsq(design[:t].reshape(-1, 3), y[2 : t + 2].ravel())[0]
-        fit = tz.fit(tz.Pooled(tz.AR(2)), table.iloc[: t + 2], method="exact", draws=250, seed=t)
-        pooled = fit.forecast(1).summary()["mean"].to_numpy()
-        found.append(np.array([np.vecdot(design[t], own), design[t] @ common, pooled]) - y[t + 2])
-    return np.sqrt(np.mean(np.square(found), axis=(0, 2)))
+    own = [np.linalg.lstsq(design[:, i], y[2:, i])[0] for i in range(y.shape[1])]
+    found = []
+    for constant, first, second in (
+        np.transpose(own),
+        np.linalg.lstsq(design.reshape(-1, 3), y[2:].ravel())[0],
+    ):
+        path = list(y[-2:])
+        for _ in future:
+            path.append(constant + first * path[-1] + second * path[-2])
+        found.append(path[2:])
+    fit = tz.fit(tz.Pooled(tz.AR(2)), table.iloc[:-steps], method=method, seed=1, progressbar=False)
+    found.append(fit.forecast(steps).summary()["mean"].to_numpy().reshape(-1, steps).T)
+    return np.sqrt(np.mean(np.square(np.array(found) - future), axis=(1, 2)))
 
 
 def run(only: str) -> None:

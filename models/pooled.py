@@ -12,7 +12,7 @@ from tszoo.analytic.data.lags import lagged, with_ones
 from tszoo.analytic.data.panels import Columns, read_panel
 from tszoo.analytic.data.stacked import Stacked
 from tszoo.analytic.families.analysis import Analysis
-from tszoo.analytic.families.pooled.process import Panel, own_scale
+from tszoo.analytic.families.pooled.process import Panel, expected_levels, own_scale
 from tszoo.analytic.process.transforms import require_domain, resolved
 from tszoo.models.ar import AR
 from tszoo.models.base import Model
@@ -45,7 +45,7 @@ class Pooled(Model):
     names: tuple[str, ...] = ()
     starts: tuple[int, ...] = ()
     scales: tuple[float, ...] = ()
-    level: float = 0.0
+    levels: tuple[float, ...] = ()
     width: float = 1.0
     """Of the prior of the intercepts' mean."""
 
@@ -69,14 +69,14 @@ class Pooled(Model):
                 spread = sd[first:] * (v**0.5 / scale)[:, None]
                 phi = pm.Normal("phi", mean[first:], spread, dims=("series", "lag"))
             if first:
-                centre = scale * (mean[0] + self.level * (1 - phi.sum(axis=1)))
+                centre = scale * (mean[0] + np.array(self.levels) * (1 - phi.sum(axis=1)))
                 intercept = pm.Normal("intercept", centre, sd[0] * v**0.5, dims="series")
             self.each._observe(y[t], f, intercept[i] + (phi[i] * f(past[t])).sum(axis=1), v[i])
         return model
 
     def process(self) -> Panel:
-        places = np.array(self.starts), np.array(self.scales)
-        return Panel(tuple(self.each.lags), self.each.intercept, self.names, *places, self.level)
+        places = np.array(self.starts), np.array(self.scales), np.array(self.levels)
+        return Panel(tuple(self.each.lags), self.each.intercept, self.names, *places)
 
     def read(self, y: Any, x: Any = None, sd: Any = None) -> Stacked:
         """Check each series of a wide or long table."""
@@ -116,9 +116,9 @@ class Pooled(Model):
             scales.append(
                 own_scale(y, with_ones(past, panel.intercept, len(own)), data.y[own] - centre)
             )
-        levels = np.divide(means, scales)
-        level, width = float(levels.mean()), float(1 + levels.std())
-        return replace(self, scales=tuple(scales), level=level, width=width)
+        levels = expected_levels(np.array(means), np.array(scales))
+        width = float(1 + np.std(np.divide(means, scales) - levels))
+        return replace(self, scales=tuple(scales), levels=tuple(levels.tolist()), width=width)
 
     def analyse(self, data: Data) -> Analysis[Any]:
         from tszoo.analytic.families.pooled.analysis import PooledAnalysis, PooledPrior

@@ -79,8 +79,8 @@ class PooledFit(Fit[Pooled]):
         )
         scale, units = model.scales[j], np.eye(len(mean))
         if model.each.intercept:
-            units[0] = scale * np.r_[1, np.full(len(mean) - 1, -model.level)]
-        centre = units @ mean + np.eye(len(mean))[0] * scale * model.level
+            units[0] = scale * np.r_[1, np.full(len(mean) - 1, -model.levels[j])]
+        centre = units @ mean + np.eye(len(mean))[0] * scale * model.levels[j]
         prior = Conjugate(centre, (root := units * sd / scale) @ root.T, 2, 2 * scale**2)
         bound = replace(model.each, prior=prior).bound_to(Data(self._data.parts[name]))
         return ARFit(bound, **draw(bound, "exact", draws, chains, self._rng(seed), False))

@@ -120,7 +120,7 @@ class PooledAnalysis(Analysis[Simulated]):
         self.data, self.prior, panel = data, prior, prior.panel
         self.times, self.k = panel.times(data), len(prior.widths)
         owners, columns = panel.owners(self.times), lagged(data.y, self.times, [*panel.lags, 0])
-        z = np.column_stack(columns) / panel.scales[owners, None] - panel.level
+        z = np.column_stack(columns) / panel.scales[owners, None] - panel.levels[owners, None]
         rows = np.bincount(owners, minlength=len(panel.names))
         each = np.split(np.c_[np.ones((len(z), int(panel.intercept))), z], rows.cumsum()[:-1])
         blank = np.zeros((self.k + 1,) * 2)

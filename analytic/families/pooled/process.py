@@ -9,6 +9,9 @@ from tszoo.analytic.data.lags import lagged
 from tszoo.analytic.data.layout import Layout, Variable, vectors
 from tszoo.analytic.process.base import Distribution, Process
 
+PLAINLY = 12
+"""Twice a gain in log-likelihood, which chance gives less than once in a thousand times."""
+
 
 @dataclass(eq=False)
 class Panel(Process):
@@ -19,7 +22,7 @@ class Panel(Process):
     names: tuple[str, ...]
     starts: Array
     scales: Array
-    level: float
+    levels: Array
 
     @property
     def layout(self) -> Layout:
@@ -44,7 +47,7 @@ class Panel(Process):
         """From z's. The axes are draw, series and coefficient."""
         phi, found = coefficients[..., int(self.intercept) :], {"v": v * self.scales**2}
         if self.intercept:
-            constant = coefficients[..., 0] + self.level * (1 - phi.sum(axis=-1))
+            constant = coefficients[..., 0] + self.levels * (1 - phi.sum(axis=-1))
             found["intercept"] = self.scales * constant
         return found | ({"phi": phi} if self.lags else {})
 
@@ -52,7 +55,7 @@ class Panel(Process):
         """The inverse of `in_units`."""
         found = phi = self.phi(parameters)
         if self.intercept:
-            constant = parameters["intercept"] / self.scales - self.level * (1 - phi.sum(axis=-1))
+            constant = parameters["intercept"] / self.scales - self.levels * (1 - phi.sum(axis=-1))
             found = np.dstack([constant, phi])
         return found, parameters["v"] / self.scales**2
 
@@ -77,3 +80,16 @@ def own_scale(y: Array, design: Array, response: Array) -> float:
     errors = response - design @ np.linalg.lstsq(design, response)[0]
     spread = min(seen.var(ddof=1), np.mean(np.diff(seen) ** 2))
     return float((errors @ errors + spread) / (max(len(errors) - design.shape[1], 0) + 1)) ** 0.5
+
+
+def expected_levels(means: Array, scales: Array) -> Array:
+    """What the panel leads one to expect of each mean over its scale: their average.
+
+    If the series plainly have units in common, as growth rates do, a noisy one's mean is no larger
+    for its noise. So the expectation is then a line in 1/scale.
+    """
+    levels, design = means / scales, np.column_stack([scales**0, scales.min() / scales])
+    line = design @ np.linalg.lstsq(design, levels)[0]
+    n = len(levels)
+    plain = n >= 10 and levels.var() > np.exp(PLAINLY / (n - 3)) * np.var(levels - line)
+    return line if plain else np.full(len(levels), levels.mean())
