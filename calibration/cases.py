@@ -8,7 +8,7 @@ import pymc as pm
 from scipy import special, stats
 
 import tszoo as tz
-from calibration import breaks, cycles, dynamic
+from calibration import breaks, cycles, dynamic, smoothing
 from tszoo.analytic.data.arguments import Array
 from tszoo.analytic.process.transforms import BoxCox
 from tszoo.priors import Conjugate, HalfCauchy, HalfNormal, Independent, InverseGamma, Uniform
@@ -181,6 +181,9 @@ CASES = [
         share=0.2,
     ),
     Case(
+        "damped smoothing, a season, gaps", tz.ETS(period=2, prior=WAVES), gaps=(9, 10), share=0.2
+    ),
+    Case(
         "a wave in AR(1) noise",
         tz.Sinusoid(BAND, prior=WAVES),
         ("exact",),
@@ -237,6 +240,8 @@ def draw_truth(case: Case, rng: np.random.Generator) -> dict[str, Any]:
     model = case.model
     if isinstance(model, tz.DLM | tz.TVAR):
         return dynamic.draw_truth(model, case.laws, rng)
+    if isinstance(model, tz.ETS):
+        return smoothing.draw_truth(model.prior, rng)
     if isinstance(model, tz.Breaks):
         truth = breaks.draw_truth(model, case.n, rng)
         return truth | ({"lambda": rng.uniform(-1, 2)} if model.transform else {})
@@ -329,6 +334,8 @@ def simulate(case: Case, truth: dict[str, Any], rng: np.random.Generator) -> tup
         extra["initial"] = start[-max(model.order, truth.get("delay", 0)) :]
     if isinstance(model, tz.DLM | tz.TVAR):
         y = dynamic.simulate(model, truth, n, extra.get("x"), rng)
+    elif isinstance(model, tz.ETS):
+        y = smoothing.simulate(truth, n, rng)
     elif isinstance(model, tz.Breaks):
         y = breaks.simulate(model, truth, case.n, HORIZON, rng)
     elif isinstance(model, tz.Sinusoid) and model.order:

@@ -23,6 +23,7 @@ MODELS = [
     tz.DLM("damped"),
     tz.TVAR(2),
     tz.Breaks(1),
+    tz.ETS(),
 ]
 ABSURD = 10
 """In ranges of the data: the widest sane interval, and the furthest that it or the mean may lie."""
