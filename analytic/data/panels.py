@@ -9,6 +9,7 @@ import pandas as pd
 
 from tszoo.analytic.data.arguments import whole
 from tszoo.analytic.data.labels import holds_times
+from tszoo.analytic.data.series import TIME_NAMES
 
 MAX_SERIES = 200_000
 LONG = {"id": "unique_id", "time": "ds", "value": "y"}
@@ -118,7 +119,8 @@ def _wide(frame: pd.DataFrame, columns: Columns) -> Panel:
         )
     if columns.time is not None and columns.time not in frame:
         raise ValueError(f"the table has no column {columns.time!r}")
-    times = [name for name in frame if name == columns.name("time")] or [
+    named = [name for name in frame if str(name).lower() in TIME_NAMES]  # years are only numbers
+    times = ([columns.time] if columns.time is not None else named) or [
         name
         for name, own in frame.select_dtypes(exclude="number").items()
         if holds_times(own.array)

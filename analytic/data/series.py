@@ -13,7 +13,7 @@ from tszoo.analytic.data.tables import Table, as_floats, as_table
 from tszoo.analytic.data.timeline import Timeline, locate
 from tszoo.analytic.data.uneven import Uneven, locate_freely
 
-_TIME_NAMES = {
+TIME_NAMES = {
     "date",
     "day",
     "ds",
@@ -99,7 +99,7 @@ def one_column(y: Any, owner: str = "y") -> Table:
         table = table if all(empty) else table.without(empty)
         table = table.dated(owner)
     if len(table.columns) == 2 and table.times is None:  # a column of years is only numbers
-        named = [str(name).lower() in _TIME_NAMES for name in table.names]
+        named = [str(name).lower() in TIME_NAMES for name in table.names]
         table = table.dated(owner, named) if sum(named) == 1 else table
     if len(names := table.names) != 1:
         shown = f" {names}" if len(names) < 12 and None not in names else ""

@@ -47,6 +47,11 @@ def test_any_layout_and_order_gives_the_same(model, table, names):
     close(found, expected)
 
 
+def test_a_column_of_years_in_a_wide_table_is_no_series():
+    fits = many(tz.AR(1), pd.DataFrame({"Year": range(1951, 2001), "sales": noise(50)}))
+    assert fits.forecast(1).summary().index.tolist() == [("sales", 2001)]
+
+
 def test_each_is_the_fit_of_its_own_series():
     fits = many(tz.AR(1), LONG)
     assert list(fits) == list(WIDE) and fits.failures.empty
