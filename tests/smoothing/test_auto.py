@@ -132,6 +132,8 @@ def test_the_plot_has_the_data_and_the_fan(fit):
     close(observed.get_ydata(), AIR[-20:])
     close(median.get_ydata(), fit.forecast(5).summary()["median"])
     plt.close("all")
+    with pytest.raises(ValueError, match="one of its"):
+        tz.plots.posterior(fit)
 
 
 @pytest.mark.slow

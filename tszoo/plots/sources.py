@@ -5,12 +5,22 @@ from typing import Any
 
 from tszoo.analytic.posterior.base import Posterior
 from tszoo.fits.base import Fit
+from tszoo.fits.mixture import Mixture
 from tszoo.fits.pooled import PooledFit
 
 type Source = Fit | Posterior
 
 
+def _refuse_mixture(plot: str, fit: Any) -> None:
+    if isinstance(fit, Mixture):
+        raise ValueError(
+            f"plots.{plot} is for one model, and this fit averages several. Plot one of its .fits, "
+            "or for tz.Auto, fit one of its .members"
+        )
+
+
 def require_fit(plot: str, fit: Any) -> None:
+    _refuse_mixture(plot, fit)
     if not isinstance(fit, Fit):
         raise ValueError(f"plots.{plot} needs the result of tz.fit, got {type(fit).__name__}")
     if isinstance(fit, PooledFit) and plot != "forest":
@@ -18,6 +28,7 @@ def require_fit(plot: str, fit: Any) -> None:
 
 
 def require_source(plot: str, source: Any) -> None:
+    _refuse_mixture(plot, source)
     if not isinstance(source, Fit | Posterior):
         raise ValueError(
             f"plots.{plot} needs the result of tz.fit or model.exact, got {type(source).__name__}"
