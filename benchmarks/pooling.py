@@ -31,7 +31,7 @@ def simulated(count: int, length: int, spread: float, seed: int = 1) -> pd.DataF
     return pd.DataFrame(np.transpose(found))
 
 
-def errors(table: pd.DataFrame, steps: int, method: str | None = None) -> Any:
+def errors(table: pd.DataFrame, steps: int) -> Any:
     """The RMSE of separate, common and pooled AR(2) fits, in forecasting the last few rows."""
     y, future = np.split(table.to_numpy(), [-steps])
     design = np.stack([np.ones_like(y[2:]), y[1:-1], y[:-2]], axis=-1)
@@ -45,7 +45,9 @@ def errors(table: pd.DataFrame, steps: int, method: str | None = None) -> Any:
         for _ in future:
             path.append(constant + first * path[-1] + second * path[-2])
         found.append(path[2:])
-    fit = tz.fit(tz.Pooled(tz.AR(2)), table.iloc[:-steps], method=method, seed=1, progressbar=False)
+    fit = tz.fit(
+        tz.Pooled(tz.AR(2)), table.iloc[:-steps], method="exact", seed=1, progressbar=False
+    )
     found.append(fit.forecast(steps).summary()["mean"].to_numpy().reshape(-1, steps).T)
     return np.sqrt(np.mean(np.square(np.array(found) - future), axis=(1, 2)))
 

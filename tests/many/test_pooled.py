@@ -74,7 +74,7 @@ def test_nuts_agrees():
     "table", [growth, lambda: simulated(60, 30, 0, 2), lambda: simulated(60, 40, 1, 2)]
 )
 def test_it_forecasts_as_well_as_the_better_of_separate_and_common_fits(table):
-    *others, pooled = errors(table(), 5, "exact")
+    *others, pooled = errors(table(), 5)
     assert pooled < 1.02 * min(others)
 
 
