@@ -79,8 +79,10 @@ def test_a_bad_series_is_refused(model, y, message):
     exact = getattr(model, "likelihood", None) == "exact"
     if message == "too few points" and exact and model.prior:  # two rows are enough for its laws
         model = replace(model, prior=None)
+    # Smoothing's default prior is proper, so two rows have a posterior, but no estimate.
+    short = message == "too few points" and isinstance(model, tz.ETS)
     with pytest.raises(ValueError, match=message):
-        tz.fit(model, y)
+        model.mle(y) if short else tz.fit(model, y)
 
 
 @pytest.mark.parametrize(
