@@ -61,7 +61,7 @@ class SmoothingAnalysis(Analysis[SmoothingPosterior]):
         self, data: Data, process: Smoothing, layout: Layout, prior: Conjugate, laws: Laws
     ) -> None:
         self.data, self.constants = data, Constants(process.parts, laws)
-        self.given = not isinstance(prior, FirstStates)
+        self._default = isinstance(prior, FirstStates)
         block = Block.first(len(layout.labels_of("initial", "beta")), layout, prior)
         self.conditionals = Conditionals(data, process, block.prior)
         self.regions = dict.fromkeys(
@@ -157,11 +157,13 @@ class SmoothingAnalysis(Analysis[SmoothingPosterior]):
         return table(np.column_stack([joint, marginal]), labels, ["joint", "marginal"])
 
     def review(self) -> None:
+        if self._default:  # which was sized to the data
+            return
         given, best = self.conditionals, self.sketch.weights.log.argmax(keepdims=True)
         factor = given.factors(
             self.constants.values(self.sketch.points[best]), 1e-10 * given.extra
         )[0]
-        if self.given and factor.sse[0] > 0:
+        if factor.sse[0] > 0:
             warn_if_overwhelmed(
                 NormalInverseGamma(Factor(factor.root, np.array([given.n])), given.prior)
             )
